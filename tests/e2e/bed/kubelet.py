@@ -132,8 +132,9 @@ class Kubelet(contextlib.AbstractContextManager["Kubelet"]):
 
     def _report(self, pod: Json, container: Container) -> None:
         ready, now = container.ready, timestamp()
-        state: Json = {"running": {"startedAt": container.started_at}} if container.running else {
-            "waiting": {"reason": "CrashLoopBackOff"}}
+        # Helm gives up on a pod in a crash loop, and one that still waits for its Secret is in none.
+        waiting = {"reason": "CrashLoopBackOff" if container.starts else "ContainerCreating"}
+        state: Json = {"running": {"startedAt": container.started_at}} if container.running else {"waiting": waiting}
         if container.succeeded:
             state = {"terminated": {"exitCode": 0, "reason": "Completed"}}
         entry = {"name": container.spec["name"], "image": container.spec["image"], "imageID": "",
