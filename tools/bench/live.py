@@ -57,10 +57,33 @@ def _takeover(brief: bool) -> bool:
     return live_takeover.report(takeovers)
 
 
+def _scale(arguments: argparse.Namespace) -> bool:
+    import live_scale
+    from bed.cluster import running_cluster
+    from bed.installation import install
+
+    nodes = arguments.nodes or (30 if arguments.brief else 300)
+    pods = arguments.pods or 10 * nodes
+    size = live_scale.Size(nodes, pods, arguments.busy_workloads or max(1, pods // 30),
+                           arguments.phase_seconds or (5 if arguments.brief else 30))
+    if fault := size.fault():
+        sys.exit(fault)
+    print(f"Measuring the coordinators with {nodes:,} nodes and {pods:,} pods", file=sys.stderr)
+    with running_cluster() as cluster:
+        install(cluster)
+        phases = live_scale.measure(cluster, size)
+    return live_scale.report(size, phases)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--brief", action="store_true", help="fewer trials, to see that it works")
-    parser.add_argument("--only", choices=["replicas", "nodes", "takeover"], help="leave the other parts out")
+    parser.add_argument("--only", choices=["replicas", "nodes", "takeover", "scale"], help="leave the other parts out")
+    scale = parser.add_argument_group("the size of the part scale")
+    scale.add_argument("--nodes", type=int, help="default: 300, or 30 if brief")
+    scale.add_argument("--pods", type=int, help="ten to a Deployment; default: ten for each node")
+    scale.add_argument("--busy-workloads", type=int, help="how many go up and down; default: a third")
+    scale.add_argument("--phase-seconds", type=int, help="of idling, and of scaling; default: 30, or 5 if brief")
     arguments = parser.parse_args()
     if lacks := missing():
         print("the test bed lacks " + "; ".join(lacks), file=sys.stderr)
@@ -68,7 +91,8 @@ def main() -> int:
     replicas_met = arguments.only not in (None, "replicas") or _replicas(arguments.brief)
     nodes_met = arguments.only not in (None, "nodes") or _nodes()
     takeover_met = arguments.only not in (None, "takeover") or _takeover(arguments.brief)
-    return 0 if replicas_met and nodes_met and takeover_met else 1
+    scale_met = arguments.only not in (None, "scale") or _scale(arguments)
+    return 0 if replicas_met and nodes_met and takeover_met and scale_met else 1
 
 
 if __name__ == "__main__":
