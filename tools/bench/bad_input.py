@@ -1,7 +1,6 @@
 """Times the refusal of bad files, and the reading of the largest good one. Prints Markdown, and exits 1 on a miss."""
-import json
+import itertools
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -10,7 +9,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests/e2e"))
 
 from bad_inputs import CASES, MEMORY_CAP_BYTES, MIB, run_capped  # noqa: E402
-from bed.prerequisites import PROGRAMS  # noqa: E402
+from dumps import item_template, run_plan, write_list  # noqa: E402
 
 MAX_REFUSAL_SECONDS = 1
 PODS = 150_000
@@ -43,28 +42,23 @@ def write_dump(path: Path) -> None:
     """Indented as kubectl does. The last pod alone is pending, so a plan shows that all of it was read."""
     container = {"name": "app", "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
                  "env": [{"name": f"SETTING_{number}", "value": "x" * 40} for number in range(44)]}
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "@POD", "namespace": "shop", "resourceVersion": "1"},
-           "spec": {"nodeName": "@NODE", "containers": [container]}, "status": {"phase": "Running"}}
-    running = json.dumps(pod, indent=4).replace("\n", "\n" + 8 * " ")
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "$pod", "namespace": "shop", "resourceVersion": "1"},
+           "spec": {"nodeName": "$node", "containers": [container]}, "status": {"phase": "Running"}}
+    running = item_template(pod, "json")
     pod["spec"] = {"containers": [container]}
     pod["status"] = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}
-    with path.open("w") as file:
-        file.write('{"apiVersion": "v1", "kind": "List", "items": [\n')
-        for number in range(PODS - 1):
-            file.write(running.replace("@POD", f"pod-{number}").replace("@NODE", f"node-{number // 30}") + ",\n")
-        file.write(json.dumps(pod).replace("@POD", "last") + "]}\n")
+    items = (running.substitute(pod=f"pod-{number}", node=f"node-{number // 30}") for number in range(PODS - 1))
+    write_list(path, itertools.chain(items, [item_template(pod, "json").substitute(pod="last")]))
 
 
 def time_dump(folder: Path) -> None:
     dump = folder / "pods.json"
     write_dump(dump)
-    began = time.monotonic()
-    done = subprocess.run([str(PROGRAMS / "tidewater"), "plan", "-f", str(dump)], capture_output=True, text=True,
-                          check=False)
-    seconds = time.monotonic() - began
-    if done.returncode != 0 or "some pods wait for a node" not in done.stderr:
-        sys.exit(f"the dump was not read to its end: {done.stderr}")
-    print(f"A dump of {PODS:,} pods, {dump.stat().st_size // MIB:,} MiB, took {seconds:.0f} s and {peak_mib():,} MiB.")
+    run = run_plan("-f", dump)
+    if "some pods wait for a node" not in run.remarks:
+        sys.exit(f"the dump was not read to its end: {run.remarks}")
+    print(f"A dump of {PODS:,} pods, {dump.stat().st_size // MIB:,} MiB, took {run.seconds:.0f} s and "
+          f"{run.peak_mib:,.0f} MiB.")
 
 
 def main() -> int:
