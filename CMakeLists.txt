@@ -30,6 +30,7 @@ foreach(package CapnProto CLI11 cppzmq CURL fmt nlohmann_json OpenSSL prometheus
 endforeach()
 pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 
 include(tools/cmake/sanitizers.cmake)
 include(tools/cmake/targets.cmake)

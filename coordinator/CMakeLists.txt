@@ -18,7 +18,7 @@ tidewater_library(azure cloud/azure PUBLIC tw_cloud_kit PRIVATE nlohmann_json::n
 tidewater_library(clusterapi cloud/clusterapi PUBLIC tw_cloud_kit PRIVATE nlohmann_json::nlohmann_json)
 tidewater_library(gce cloud/gce PUBLIC tw_cloud_kit PRIVATE nlohmann_json::nlohmann_json OpenSSL::Crypto tw_yaml)
 tidewater_library(cloud cloud FLAT PUBLIC tw_alibaba tw_aws tw_azure tw_clusterapi tw_gce)
-tidewater_library(history history PUBLIC tw_engine PRIVATE tw_history_schema RocksDB::rocksdb-shared)
+tidewater_library(history history PUBLIC tw_engine PRIVATE tw_history_schema RocksDB::rocksdb-shared PkgConfig::ZSTD)
 tidewater_library(api api PUBLIC tw_history nlohmann_json::nlohmann_json
                   PRIVATE PkgConfig::HTTPLIB OpenSSL::SSL)
 tidewater_library(metrics_api metrics_api PUBLIC tw_api tw_kube PRIVATE OpenSSL::Crypto)

@@ -21,7 +21,9 @@ Lane lane_of(const T& operation) {
     return {"workloads", 4, 10'000};
   } else if constexpr (kIsOneOf<T, GrowClaim>) {
     return {"volumes", 1};
-  } else if constexpr (kIsOneOf<T, ReportStatus, PostEvent, PublishStatus, MarkCandidate>) {
+  } else if constexpr (kIsOneOf<T, PostEvent>) {
+    return {"events", 1, 2000};
+  } else if constexpr (kIsOneOf<T, ReportStatus, PublishStatus, MarkCandidate>) {
     return {"status", 1, 200};
   } else {
     // A drain makes a call for each pod, and a taint must not wait behind it.

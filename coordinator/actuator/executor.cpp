@@ -5,7 +5,11 @@
 namespace tidewater {
 
 Outcome Executor::execute(const Action& action) const {
-  Fenced edges(cluster_, cloud_, [&] { return action.term != 0 && current_term_() == action.term; });
+  Fenced edges(
+      cluster_, cloud_, [&] { return action.term != 0 && current_term_() == action.term; },
+      [&] {
+        if (pace_) pace_(action.operation);
+      });
   Operation operation = action.operation;
   // A rate policy's period or a cooldown runs from the write, which a queue or a stalled process may have delayed.
   if (auto* scale = std::get_if<ScaleWorkload>(&operation); scale != nullptr && clock_) {

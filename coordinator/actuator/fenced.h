@@ -10,12 +10,14 @@ namespace tidewater {
 
 class Fenced {
  public:
-  Fenced(Cluster& cluster, Cloud& cloud, std::function<bool()> leading)
-      : cluster_(cluster), cloud_(cloud), leading_(std::move(leading)) {}
+  // `pace` may delay each call to the cluster, and does so before the check of the lease.
+  Fenced(Cluster& cluster, Cloud& cloud, std::function<bool()> leading, std::function<void()> pace = {})
+      : cluster_(cluster), cloud_(cloud), leading_(std::move(leading)), pace_(std::move(pace)) {}
 
   // `edge.read(&Cluster::get_node, name)`
   template <typename Edge, typename T, typename... Params, typename... Args>
   Result<T> read(Result<T> (Edge::*call)(Params...), Args&&... args) {
+    pace<Edge>();
     Result<T> result = (edge<Edge>().*call)(std::forward<Args>(args)...);
     // Whatever became of a read, it changed nothing.
     if (!result && result.error().kind == ErrorKind::OutcomeUnknown) result.error().kind = ErrorKind::Unavailable;
@@ -24,6 +26,7 @@ class Fenced {
 
   template <typename Edge, typename T, typename... Params, typename... Args>
   Result<T> write(Result<T> (Edge::*call)(Params...), Args&&... args) {
+    pace<Edge>();
     lost_lease_ = lost_lease_ || !leading_();
     if (lost_lease_) return fail(ErrorKind::Unavailable, "this coordinator is no longer the leader");
     return (edge<Edge>().*call)(std::forward<Args>(args)...);
@@ -37,9 +40,15 @@ class Fenced {
     return std::get<Edge&>(std::tie(cluster_, cloud_));
   }
 
+  template <typename Edge>
+  void pace() const {
+    if (std::same_as<Edge, Cluster> && pace_) pace_();
+  }
+
   Cluster& cluster_;
   Cloud& cloud_;
   std::function<bool()> leading_;
+  std::function<void()> pace_;
   bool lost_lease_ = false;
 };
 

@@ -75,9 +75,8 @@ Json pod_use_view(const Memory& memory, const Pod& pod) {
     containers.push_back({{"name", container.name}});
     containers.back().update(use_view(use, container.requests, own_cpu_limit, own_memory_limit));
   }
-  const PodUsage* sample = sample_of(memory, pod);
   const PodGauges* gauges = gauges_of(memory, pod);
-  if (!total.cpu_millicores && sample != nullptr) total.cpu_millicores = sample->cpu_millicores;
+  if (!total.cpu_millicores) total.cpu_millicores = cpu_of(memory, pod);
   if (!total.working_set_kib && gauges != nullptr) total.working_set_kib = gauges->working_set_kib;
   const HeardGauges* node = lookup(memory.gauges, pod.node);
   Figure oom_kills = node != nullptr && node->gauges.counts_oom_kills ? Figure(0) : std::nullopt;
@@ -94,9 +93,15 @@ Json pod_use_view(const Memory& memory, const Pod& pod) {
 }
 
 int64_t throttled_pods_in(const NodeUsage& usage) {
-  return std::ranges::count_if(usage.pods, [](const PodUsage& pod) {
-    return std::ranges::any_of(pod.containers, [](const ContainerUsage& each) { return each.throttled_permille > 0; });
-  });
+  const UsageLayout& layout = *usage.pods.layout;
+  int64_t throttled = 0;
+  for (size_t pod = 0; pod < usage.pods.size(); ++pod) {
+    const auto own =
+        std::span(usage.pods.containers).subspan(layout.first_container(pod), layout.containers_of(pod).size());
+    if (std::ranges::any_of(own, [](const ContainerCpu& each) { return each.throttled_permille.get() > 0; }))
+      ++throttled;
+  }
+  return throttled;
 }
 
 Json node_use_view(const Engine& engine, const Node& node) {

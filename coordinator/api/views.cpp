@@ -145,9 +145,15 @@ Json holds_view(const Engine& engine) {
 }
 
 ReadyNodes count_ready_nodes(const Engine& engine) {
+  std::unordered_map<std::string_view, const std::string*> pools_by_instance;
+  for (const auto& [name, pool] : engine.memory().pools) {
+    if (!pool.group) continue;
+    for (const Member& member : pool.group->members) pools_by_instance.try_emplace(member.instance, &name);
+  }
   ReadyNodes ready;
   for (const auto& [name, node] : engine.cluster().nodes()) {
-    if (node.ready == Truth::True) ++ready[pool_of(engine, node)];
+    const auto* pool = lookup(pools_by_instance, instance_of(node.provider_id));
+    if (node.ready == Truth::True) ++ready[pool != nullptr ? **pool : ""];
   }
   return ready;
 }

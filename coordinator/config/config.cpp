@@ -47,8 +47,8 @@ VolumeSettings read_volumes(const Field& section) {
 }
 
 Config read_config(const Field& root, Purpose purpose) {
-  root.allow_keys(
-      {"mode", "drive_hpas", "replicas", "history", "providers", "node_autoscaling", "volumes", "metrics_api"});
+  root.allow_keys({"mode", "drive_hpas", "replicas", "history", "providers", "node_autoscaling", "volumes",
+                   "metrics_api", "api_server"});
   Config config;
   config.settings.mode = read_mode(root["mode"], config.settings.mode);
   config.settings.drive_hpas = root["drive_hpas"].boolean(config.settings.drive_hpas);
@@ -57,6 +57,9 @@ Config read_config(const Field& root, Purpose purpose) {
   config.history = read_history(root["history"]);
   root["metrics_api"].allow_keys({"enabled"});
   config.metrics_api_enabled = root["metrics_api"]["enabled"].boolean(config.metrics_api_enabled);
+  root["api_server"].allow_keys({"requests_per_second"});
+  config.requests_per_second =
+      root["api_server"]["requests_per_second"].integer(config.requests_per_second, 20, 10'000);
   config.providers = read_providers(root["providers"], root["node_autoscaling"]);
   config.settings.nodes = read_node_autoscaling(root["node_autoscaling"], config.providers, purpose);
   return config;

@@ -16,6 +16,7 @@ struct Config {
   history::Options history;
   cloud::Options providers;
   bool metrics_api_enabled = false;
+  int64_t requests_per_second = 200;  // To the API server.
 
   bool operator==(const Config&) const = default;
 };

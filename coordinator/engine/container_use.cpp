@@ -23,9 +23,10 @@ ContainerUse use_in_metrics(const Memory& memory, const Pod& pod, const Containe
 
 }  // namespace
 
-const PodUsage* sample_of(const Memory& memory, const Pod& pod) {
+std::optional<int64_t> cpu_of(const Memory& memory, const Pod& pod) {
   const HeardUsage* heard = lookup(memory.usage, pod.node);
-  return heard != nullptr ? entry_of(heard->usage.pods, pod) : nullptr;
+  const auto place = heard != nullptr ? heard->usage.pods.layout->find_pod(pod.cgroup_uid()) : std::nullopt;
+  return place ? heard->usage.pods.pod_millicores[*place].get() : std::nullopt;
 }
 
 const PodGauges* gauges_of(const Memory& memory, const Pod& pod) {
@@ -34,18 +35,24 @@ const PodGauges* gauges_of(const Memory& memory, const Pod& pod) {
 }
 
 ContainerUse use_of(const Memory& memory, const Pod& pod, const Container& container) {
-  const PodUsage* usage = sample_of(memory, pod);
-  if (usage == nullptr)
-    return memory.usage.contains(pod.node) ? ContainerUse{} : use_in_metrics(memory, pod, container);
-  if (usage->is_sandboxed(pod.container_ids) && pod.shape->containers.size() == 1) {
-    if (!usage->containers.empty()) return {usage->cpu_millicores, std::nullopt, usage->containers[0].working_set_kib};
+  const HeardUsage* heard = lookup(memory.usage, pod.node);
+  if (heard == nullptr) return use_in_metrics(memory, pod, container);
+  const PodUsages& usages = heard->usage.pods;
+  const UsageLayout& layout = *usages.layout;
+  const std::optional<size_t> place = layout.find_pod(pod.cgroup_uid());
+  if (!place) return {};
+  if (pod.shape->containers.size() == 1 && layout.is_sandboxed(*place, pod.container_ids)) {
+    const std::optional<int64_t> cpu = usages.pod_millicores[*place].get();
+    if (!layout.containers_of(*place).empty())
+      return {cpu, std::nullopt, usages.working_set_kib(layout.first_container(*place))};
     const PodGauges* gauges = gauges_of(memory, pod);
-    return {usage->cpu_millicores, std::nullopt, gauges != nullptr ? gauges->working_set_kib : std::nullopt};
+    return {cpu, std::nullopt, gauges != nullptr ? gauges->working_set_kib : std::nullopt};
   }
   const uint64_t* id = lookup(pod.container_ids, container.name);
-  const auto used = id ? std::ranges::find(usage->containers, *id, &ContainerUsage::id) : usage->containers.end();
-  if (used == usage->containers.end()) return {};
-  return {used->cpu_millicores, used->throttled_permille, used->working_set_kib};
+  const auto used = id != nullptr ? layout.find_container(*place, *id) : std::nullopt;
+  if (!used) return {};
+  const ContainerCpu& cpu = usages.containers[*used];
+  return {cpu.millicores.get(), cpu.throttled_permille.get(), usages.working_set_kib(*used)};
 }
 
 }  // namespace tidewater

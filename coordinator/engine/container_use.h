@@ -14,8 +14,8 @@ struct ContainerUse {
 // A sandboxed pod shows only its totals, which stand for its container if it has just one.
 ContainerUse use_of(const Memory& memory, const Pod& pod, const Container& container);
 
-// These are null if the pod's agent has nothing on it.
-const PodUsage* sample_of(const Memory& memory, const Pod& pod);
+// These are absent if the pod's agent has nothing on it.
+std::optional<int64_t> cpu_of(const Memory& memory, const Pod& pod);
 const PodGauges* gauges_of(const Memory& memory, const Pod& pod);
 
 }  // namespace tidewater

@@ -13,83 +13,59 @@ constexpr Duration kWorkingSetLifetime = 45s;
 // metrics-server measures at most once a minute.
 constexpr Duration kPodMetricsLifetime = 2min;
 
-bool has_working_sets(const NodeUsage& usage) {
-  return std::ranges::any_of(usage.pods, [](const PodUsage& pod) {
-    return std::ranges::any_of(pod.containers,
-                               [](const ContainerUsage& each) { return each.working_set_kib.has_value(); });
-  });
-}
-
-void carry_working_sets(const NodeUsage& from, NodeUsage& to) {
-  for (PodUsage& pod : to.pods) {
-    const auto old = std::ranges::lower_bound(from.pods, pod.uid, {}, &PodUsage::uid);
-    if (old == from.pods.end() || old->uid != pod.uid) continue;
-    for (ContainerUsage& container : pod.containers) {
-      const auto same = std::ranges::find(old->containers, container.id, &ContainerUsage::id);
-      if (same != old->containers.end()) container.working_set_kib = same->working_set_kib;
+void carry_working_sets(const PodUsages& from, PodUsages& to) {
+  const UsageLayout& layout = *to.layout;
+  for (size_t pod = 0; pod < to.size(); ++pod) {
+    const std::optional<size_t> old = from.layout->find_pod(layout.uids[pod]);
+    for (size_t place = layout.first_container(pod); old && place < layout.container_ends[pod]; ++place) {
+      if (const auto same = from.layout->find_container(*old, layout.container_ids[place]))
+        to.set_working_set_kib(place, from.working_set_kib(*same));
     }
   }
 }
 
-void prefetch_pods(const NodeUsage& usage) {
-  prefetch_items(usage.pods);
-  for (const PodUsage& pod : usage.pods) prefetch_items(pod.uid, pod.containers);
-}
-
-bool has_same_containers(const NodeUsage& one, const NodeUsage& other) {
-  const auto same = [](const PodUsage& left, const PodUsage& right) {
-    return left.uid == right.uid &&
-           std::ranges::equal(left.containers, right.containers, {}, &ContainerUsage::id, &ContainerUsage::id);
-  };
-  return one.node == other.node && std::ranges::equal(one.pods, other.pods, same);
-}
-
-// Both have the same containers.
+// Both have equal layouts.
 void copy_figures(const NodeUsage& from, bool keep_working_sets, NodeUsage& to) {
   to.interval = from.interval;
   to.cores = from.cores;
   to.cpu_millicores = from.cpu_millicores;
   to.filesystem_used_mib = from.filesystem_used_mib;
   to.filesystem_available_mib = from.filesystem_available_mib;
-  auto pod = to.pods.begin();
-  for (const PodUsage& fresh_pod : from.pods) {
-    pod->cpu_millicores = fresh_pod.cpu_millicores;
-    auto container = (pod++)->containers.begin();
-    for (ContainerUsage fresh : fresh_pod.containers) {
-      if (keep_working_sets) fresh.working_set_kib = container->working_set_kib;
-      *container++ = fresh;
-    }
-  }
+  to.pods.take_figures(from.pods, keep_working_sets);
 }
 
 }  // namespace
 
 void Engine::take_samples(const TickInput& input) {
   const EngineTime now = memory_.now();
+  auto next = memory_.usage.begin();  // Samples mostly come in the order of their nodes, which spares the search.
   for (const NodeUsage& usage : input.usage) {
-    HeardUsage& heard = memory_.usage[usage.node];
-    prefetch_pods(usage);
-    prefetch_pods(heard.usage);
-    const bool carries =
-        now - heard.memory_at < kWorkingSetLifetime && has_working_sets(heard.usage) && !has_working_sets(usage);
+    if (&usage != &input.usage.back()) prefetch_items((&usage)[1].node, (&usage)[1].pods.containers);
+    const bool follows = next != memory_.usage.end() && next->first == usage.node;
+    const auto entry = follows ? next : memory_.usage.try_emplace(usage.node).first;
+    next = std::next(entry);
+    HeardUsage& heard = entry->second;
+    const bool carries = now - heard.memory_at < kWorkingSetLifetime && heard.usage.pods.has_working_sets() &&
+                         !usage.pods.has_working_sets();
     heard.at = now;
     if (!carries) heard.memory_at = now;
-    if (has_same_containers(usage, heard.usage)) {  // As in most seconds.
+    if (usage.pods.layout == heard.usage.pods.layout && usage.node == heard.usage.node) {  // As in most seconds.
       copy_figures(usage, carries, heard.usage);
       continue;
     }
     NodeUsage fresh = usage;
-    if (!std::ranges::is_sorted(fresh.pods, {}, &PodUsage::uid))
-      std::ranges::stable_sort(fresh.pods, {}, &PodUsage::uid);
-    if (carries) carry_working_sets(heard.usage, fresh);
+    if (!std::ranges::is_sorted(fresh.pods.layout->uids))
+      fresh.pods.edit([](std::vector<PodUsage>& pods) { std::ranges::stable_sort(pods, {}, &PodUsage::uid); });
+    if (carries) carry_working_sets(heard.usage.pods, fresh.pods);
     heard.usage = std::move(fresh);
     sample_layouts_.note(usage.node);
   }
-  std::erase_if(memory_.usage, [this, now](const auto& entry) {
-    if (now - entry.second.at < kSampleLifetime && cluster_.node(entry.first) != nullptr) return false;
-    sample_layouts_.note(entry.first);
-    return true;
-  });
+  OrderedLookup nodes(cluster_.nodes());
+  for (auto entry = memory_.usage.begin(); entry != memory_.usage.end();) {
+    const bool stays = now - entry->second.at < kSampleLifetime && nodes.find(entry->first) != nullptr;
+    if (!stays) sample_layouts_.note(entry->first);
+    entry = stays ? std::next(entry) : memory_.usage.erase(entry);
+  }
 }
 
 void Engine::take_metrics(const TickInput& input) {

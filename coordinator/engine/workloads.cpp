@@ -39,7 +39,7 @@ void prefetch_turns(std::span<const Turn> coming) {
   prefetch_items(memory.target_uid, memory.highs.entries, memory.lows.entries);
   if (!memory.recommender.demands.empty()) prefetch(&*memory.recommender.demands.begin());
   for (const ShapeTerms& terms : coming[2].roster.terms) prefetch_items(terms.covered);
-  for (const ContainerUsage* usage : coming[2].roster.containers) prefetch(usage);
+  for (const ContainerCpu* usage : coming[2].roster.containers) prefetch(usage);
 
   for (const auto& [metric, demand] : coming[1].memory->recommender.demands) prefetch_items(demand.samples);
 }

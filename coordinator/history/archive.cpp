@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "coordinator/history/codec.h"
 #include "coordinator/history/journal_index.h"
-#include "coordinator/history/usage_codec.h"
+#include "coordinator/history/journal_row.h"
 
 namespace tidewater::history {
 namespace {
@@ -61,28 +61,14 @@ Result<std::vector<Mark>> Archive::checkpoints() const {
 Result<std::optional<Span>> Archive::journal_span() const { return JournalIndex::of(*this).map(&JournalIndex::span); }
 
 Result<> Archive::read_journal(uint64_t from_tick, const std::function<Result<bool>(JournalEntry&)>& visit) const {
-  UsageCodec codec;
+  RowCodec codec;
   uint64_t last_tick = 0;
-  std::vector<NodeUsage> spare;
   return tables_->scan({Table::Journal, key_of(from_tick)}, [&](const Row& row) -> Result<bool> {
-    std::string_view rest = row.value;
-    auto entry = take_entry(rest);
+    const bool follows = last_tick != 0 && number_in(row.key) == last_tick + 1;
+    last_tick = number_in(row.key);
+    auto entry = codec.unpack(row.value, follows);
     if (!entry) return fail(entry.error());
-    const uint64_t tick = entry->input.tick;
-    if (entry->checkpoint) {
-      codec = {};
-    } else if (last_tick == 0 || tick != last_tick + 1) {
-      return fail(ErrorKind::Corrupt, "the journal has neither a checkpoint at tick {} nor the tick before", tick);
-    }
-    last_tick = tick;
-    if (!rest.empty()) {  // Format 1 has the samples in the entry.
-      auto usage = codec.unpack(rest, std::move(spare));
-      if (!usage) return fail(usage.error());
-      entry->input.usage = std::move(*usage);
-    }
-    Result<bool> goes_on = visit(*entry);
-    spare = std::move(entry->input.usage);
-    return goes_on;
+    return visit(*entry);
   });
 }
 

@@ -107,6 +107,8 @@ void write(Slot slot, const T& value) {
     slot.set(value.count());
   } else if constexpr (std::same_as<T, WallTime>) {
     write(slot, value.time_since_epoch());
+  } else if constexpr (std::same_as<T, PodUsages>) {
+    write(slot, value.list());
   } else if constexpr (kIs<T, Shared>) {
     write(slot, *value);
   } else if constexpr (kIs<T, std::optional>) {
@@ -276,6 +278,10 @@ class Decoder {
     } else {
       read(source, type, value.emplace());
     }
+  }
+
+  void read(AnyPointer::Reader source, capnp::Type type, PodUsages& usages) {
+    usages.edit([&](std::vector<PodUsage>& pods) { read(source, type, pods); });
   }
 
   // A checkpoint has each pod's shape in full, and the replicas of one template stand together.

@@ -13,6 +13,7 @@ namespace {
 
 constexpr uint64_t kTicksPerRetry = 10;  // Recording can only resume at a checkpoint.
 constexpr size_t kMostQueuedTicks = 60;
+constexpr size_t kMostQueuedContainers = 6'000'000;  // Over all those ticks; about 130 MB.
 constexpr size_t kMostUnwrittenSeries = 8;
 constexpr Duration kLongestWaitForRecord = 100ms;
 
@@ -68,9 +69,11 @@ void RecordedEngine::resume() {
 }
 
 TickOutput RecordedEngine::step(TickInput input) {
-  JournalEntry entry;
+  Queued queued;
+  JournalEntry& entry = queued.entry;
   const uint64_t interval = problem().empty() ? kTicksPerCheckpoint : kTicksPerRetry;
   {
+    const std::scoped_lock ahead(turnstile_);
     const std::scoped_lock lock(engine_mutex_);
     // Ticks are the engine's time, so once it runs they cannot jump to where such a store turns out to end.
     if (std::exchange(past_unseen_, false)) engine_ = Engine({.memory = {.tick = tick_beyond_any(input.wall)}});
@@ -80,31 +83,42 @@ TickOutput RecordedEngine::step(TickInput input) {
     if (input.restarted && memory.wall != WallTime{})
       input.gap = std::max(input.wall - memory.wall - kTickPeriod, kTickPeriod);
     if (input.restarted || input.tick - checkpoint_tick_ >= interval) {
-      entry = {engine_.checkpoint(), std::string(version())};
+      entry = {Checkpoint{memory, engine_.cluster().snapshot_without_pods()}, std::string(version())};
+      queued.pods = engine_.cluster().shared_pods();
       checkpoint_tick_ = input.tick;
     }
     entry.output = engine_.step(input);
-    if (entry.checkpoint) close_series(input.tick);
+    if (entry.checkpoint) queued.series = std::exchange(series_, {});
     series_.add(engine_);
   }
+  for (const NodeUsage& usage : input.usage) queued.containers += usage.pods.containers.size();
   entry.input = std::move(input);
   TickOutput output = entry.output;
 
   std::unique_lock lock(mutex_);
-  if (queue_.size() >= kMostQueuedTicks) {
+  if (is_backed_up()) {
     lock.unlock();
+    close_series(queued);
     set_problem("the disk does not keep up");
     return output;
   }
-  queue_.push_back(std::move(entry));
+  queue_.push_back(std::move(queued));
   changed_.notify_all();
   if (acts(output)) changed_.wait_for(lock, kLongestWaitForRecord, [this] { return queue_.empty(); });
   return output;
 }
 
+bool RecordedEngine::is_backed_up() const {
+  size_t containers = 0;
+  for (const Queued& queued : queue_) containers += queued.containers;
+  return queue_.size() >= kMostQueuedTicks || containers >= kMostQueuedContainers;
+}
+
 // They wait for a checkpoint that can be written. The oldest is never given up, since it has the journal's last ticks.
-void RecordedEngine::close_series(uint64_t tick) {
-  std::vector<Row> rows = series_.close(tick);
+void RecordedEngine::close_series(Queued& queued) {
+  if (!queued.entry.checkpoint) return;
+  const uint64_t tick = queued.entry.input.tick;
+  std::vector<Row> rows = queued.series.close(tick);
   const std::scoped_lock lock(mutex_);
   if (unwritten_series_.size() >= kMostUnwrittenSeries) unwritten_series_.erase(std::next(unwritten_series_.begin()));
   unwritten_series_[tick] = std::move(rows);
@@ -137,12 +151,14 @@ void RecordedEngine::prune_when_due(const std::stop_token& stop) {
 void RecordedEngine::write_entries(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [this] { return !queue_.empty(); })) {  // After a stop, this empties the queue.
-    JournalEntry& entry = queue_.front();
+    Queued& queued = queue_.front();
     lock.unlock();
+    close_series(queued);
+    JournalEntry& entry = queued.entry;
     const uint64_t tick = entry.input.tick;
     const bool has_checkpoint = entry.checkpoint.has_value();
     if (has_checkpoint || tick == written_tick_ + 1) {
-      const Result<> written = write(std::move(entry));
+      const Result<> written = write(std::move(entry), std::exchange(queued.pods, {}));
       written_tick_ = written ? tick : 0;
       if (!written || has_checkpoint) set_problem(written ? "" : written.error().message);
     } else if (problem().empty()) {
@@ -154,7 +170,7 @@ void RecordedEngine::write_entries(const std::stop_token& stop) {
   }
 }
 
-Result<> RecordedEngine::write(JournalEntry entry) {
+Result<> RecordedEngine::write(JournalEntry entry, const std::vector<Shared<Pod>>& pods) {
   std::unique_lock lock(mutex_);
   const Options options = options_;
   std::vector<Row> series;
@@ -169,7 +185,7 @@ Result<> RecordedEngine::write(JournalEntry entry) {
   const bool has_checkpoint = entry.checkpoint.has_value();
   const bool durable = acts(entry.output);
   if (!store_) written = reopen(entry, options);  // Only this thread changes store_.
-  if (written) written = store_->append(std::move(entry), durable, series);
+  if (written) written = store_->append(std::move(entry), durable, series, pods);
 
   lock.lock();
   if (written) {
@@ -228,7 +244,10 @@ void RecordedEngine::set_problem(std::string problem) {
 }
 
 void RecordedEngine::inspect(const std::function<void(const Engine&)>& read) const {
+  const std::scoped_lock alone(readers_mutex_);
+  std::unique_lock turn(turnstile_);
   const std::scoped_lock lock(engine_mutex_);
+  turn.unlock();
   read(engine_);
 }
 

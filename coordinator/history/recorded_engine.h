@@ -24,7 +24,9 @@ class RecordedEngine {
   // 100 ms at most.
   TickOutput step(TickInput input);
 
-  // Calls `read` between two ticks.
+  // Only for the thread that steps it, which so never waits for a reader.
+  const Engine& own_view() const { return engine_; }
+  // Calls `read` between two ticks. A tick that is waiting goes first.
   void inspect(const std::function<void(const Engine&)>& read) const;
   // The path is fixed at the start; the limits are not.
   void set_limits(const Options& options);
@@ -38,17 +40,28 @@ class RecordedEngine {
   bool is_pruning() const;
 
  private:
+  // A tick on its way to the disk.
+  struct Queued {
+    JournalEntry entry;
+    std::vector<Shared<Pod>> pods;  // This and the next go with a checkpoint.
+    OpenSeries series;
+    size_t containers = 0;
+  };
+
   void resume();
+  bool is_backed_up() const;
   void write_entries(const std::stop_token& stop);
-  Result<> write(JournalEntry entry);
+  Result<> write(JournalEntry entry, const std::vector<Shared<Pod>>& pods);
   Result<> reopen(const JournalEntry& entry, const Options& options);
   void keep_only_reading(const std::filesystem::path& folder);
-  void close_series(uint64_t tick);
+  void close_series(Queued& queued);
   void prune_when_due(const std::stop_token& stop);
   void set_problem(std::string problem);
 
   const std::string replica_;
 
+  mutable std::mutex readers_mutex_;  // Only one reader at a time competes with a tick,
+  mutable std::mutex turnstile_;      // and it cannot pass one that waits.
   mutable std::mutex engine_mutex_;
   Engine engine_;
   bool started_ = false;
@@ -63,7 +76,7 @@ class RecordedEngine {
   std::shared_ptr<const Store> readable_;  // The same, or else one that is open to read.
   std::string damage_;                     // That showed after it was opened.
   int64_t room_bytes_ = INT64_MAX;         // On the disk, at the last pruning.
-  std::deque<JournalEntry> queue_;         // The front stays until it is written.
+  std::deque<Queued> queue_;               // The front stays until it is written.
   std::string problem_;
   std::map<uint64_t, std::vector<Row>> unwritten_series_;  // By the checkpoint that closed them.
   std::condition_variable_any prune_asked_;

@@ -30,8 +30,8 @@ int64_t in_micros(double cost) { return std::llround(std::min(cost, 1e9) * 1e6);
 std::optional<int64_t> cpu_of_node(const NodeUsage& usage) {
   if (usage.cpu_millicores) return usage.cpu_millicores;
   std::optional<int64_t> total;
-  for (const PodUsage& pod : usage.pods) {
-    if (pod.cpu_millicores) total = saturating_add(total.value_or(0), *pod.cpu_millicores);
+  for (const MaybeAmount& pod : usage.pods.pod_millicores) {
+    if (pod.get()) total = saturating_add(total.value_or(0), *pod.get());
   }
   return total;
 }

@@ -48,12 +48,10 @@ Store::Store(std::unique_ptr<Database> database) : database_(std::move(database)
 
 Store::~Store() = default;
 
-Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>& series) {
+Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>& series,
+                       const std::vector<Shared<Pod>>& pods) {
   const TickInput& input = entry.input;
-  if (entry.checkpoint) usage_codec_ = {};
-  const std::string samples = usage_codec_.pack(std::exchange(entry.input.usage, {}));
   rocksdb::WriteBatch batch;
-  batch.Put(database_->table(Table::Journal), key_of(input.tick), encode(entry) + samples);
   if (entry.checkpoint) batch.Put(database_->table(Table::Checkpoints), key_of(input.tick), key_of(input.wall));
   uint64_t position = 0;
   for (const Decision& decision : entry.output.decisions) {
@@ -68,6 +66,8 @@ Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>&
   }
   leading_term_ = input.term;
   for (const Row& row : series) batch.Put(database_->table(Table::Series), row.key, row.value);
+  const std::string key = key_of(input.tick);
+  batch.Put(database_->table(Table::Journal), key, row_codec_.pack(std::move(entry), pods));
   const auto bytes = static_cast<int64_t>(batch.GetDataSize());
   database_->logged_bytes += bytes;
   if (bytes > database_->largest_tick_bytes) database_->largest_tick_bytes = bytes;

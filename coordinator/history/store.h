@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "coordinator/history/archive.h"
+#include "coordinator/history/journal_row.h"
 #include "coordinator/history/options.h"
-#include "coordinator/history/usage_codec.h"
 
 namespace tidewater::history {
 
@@ -28,8 +28,10 @@ class Store final : public Tables {
   ~Store() override;
 
   // All or nothing. With `durable`, it returns only once the entry would survive a power cut. Unless it has a
-  // checkpoint, it must follow the last that this object took. `series` is from OpenSeries::close.
-  Result<> append(JournalEntry entry, bool durable, const std::vector<Row>& series = {});
+  // checkpoint, it must follow the last that this object took. `series` is from OpenSeries::close, and
+  // `pods` as for RowCodec::pack.
+  Result<> append(JournalEntry entry, bool durable, const std::vector<Row>& series = {},
+                  const std::vector<Shared<Pod>>& pods = {});
   // Drops what is past its retention or over the size cap, the journal first. The journal always begins at a
   // checkpoint, and keeps the last one. The cap holds if this is called at each checkpoint, and whenever it is needed.
   Result<> prune(const Options& limits, WallTime now);
@@ -55,7 +57,7 @@ class Store final : public Tables {
 
   std::unique_ptr<Database> database_;
   std::string damage_;
-  UsageCodec usage_codec_;
+  RowCodec row_codec_;
   uint64_t leading_term_ = 0;
   Span leading_;
 };

@@ -11,7 +11,7 @@
 
 namespace tidewater::history {
 
-inline constexpr int64_t kFormatVersion = 2;
+inline constexpr int64_t kFormatVersion = 3;
 
 enum class Table : uint8_t { Meta, Journal, Decisions, Checkpoints, Leadership, Subjects, Series };
 inline constexpr std::array<std::string_view, 7> kTableNames{"default",    "journal",  "decisions", "checkpoints",

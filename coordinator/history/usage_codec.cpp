@@ -20,123 +20,133 @@ constexpr size_t kFiguresOfNode = 4;
 // A tick has one sample of a node. Each further one would cost three bytes to store, and all its pods to unpack.
 constexpr uint8_t kMostSamplesOfNode = 16;
 
-size_t figures_in(const PodUsage& pod) { return std::max<size_t>(1, 3 * pod.containers.size()); }
+size_t figures_in(const UsageLayout& layout, size_t pod) {
+  return std::max<size_t>(1, 3 * layout.containers_of(pod).size());
+}
 
-Known new_node(std::string name) { return {{std::move(name)}, std::vector<int64_t>(kFiguresOfNode)}; }
+Known new_node(std::string name) { return {.node = std::move(name), .figures = std::vector<int64_t>(kFiguresOfNode)}; }
 
 // The figures of a sample, in their stored order, each with its last value. `code(column, figure, expected)` packs or
-// unpacks it.
+// unpacks it, and gives it.
 template <typename Usage, typename Code>
 void code_figures(Usage& usage, std::vector<int64_t>& last, Code code) {
-  prefetch_items(last, usage.pods);
-  for (const PodUsage& pod : usage.pods) prefetch_items(pod.containers);
+  constexpr bool kUnpacks = !std::is_const_v<Usage>;
+  prefetch_items(last, usage.pods.containers, usage.pods.pod_millicores);
   auto known = last.begin();
-  const auto follow = [&](Column column, auto& figure) {
-    code(column, figure, *known);
+  const auto follow = [&](Column column, const Amount& given) {
+    const Amount figure = code(column, given, *known);
     if (figure) *known = *figure;
     ++known;
+    return figure;
   };
-  follow(kOfNodes, usage.cores);
-  follow(kOfNodes, usage.cpu_millicores);
-  follow(kOfNodes, usage.filesystem_used_mib);
-  follow(kOfNodes, usage.filesystem_available_mib);
-  for (auto& pod : usage.pods) {
-    if (std::cmp_less(last.end() - known, figures_in(pod))) return;  // Only in a spare that was changed.
+  for (auto* figure :
+       {&usage.cores, &usage.cpu_millicores, &usage.filesystem_used_mib, &usage.filesystem_available_mib}) {
+    [[maybe_unused]] const Amount coded = follow(kOfNodes, *figure);
+    if constexpr (kUnpacks) *figure = coded;
+  }
+  auto& pods = usage.pods;
+  size_t place = 0;
+  for (size_t pod = 0; pod < pods.size(); ++pod) {
+    const size_t end = pods.layout->container_ends[pod];
+    const bool alone = place == end;
     uint64_t millicores = 0;
-    for (auto& container : pod.containers) {
-      follow(kCpu, container.cpu_millicores);
-      follow(kThrottling, container.throttled_permille);
-      follow(kMemory, container.working_set_kib);
-      millicores += static_cast<uint64_t>(container.cpu_millicores.value_or(0));
+    for (; place < end; ++place) {
+      const Amount cpu = follow(kCpu, pods.containers[place].millicores.get());
+      [[maybe_unused]] const Amount throttled = follow(kThrottling, pods.containers[place].throttled_permille.get());
+      [[maybe_unused]] const Amount kib = follow(kMemory, pods.working_set_kib(place));
+      millicores += static_cast<uint64_t>(cpu.value_or(0));
+      if constexpr (kUnpacks) {
+        pods.containers[place] = {cpu, throttled};
+        if (kib) pods.set_working_set_kib(place, kib);
+      }
     }
-    if (pod.containers.empty()) {
-      follow(kCpu, pod.cpu_millicores);
-    } else {
-      code(kPodRest, pod.cpu_millicores, static_cast<int64_t>(millicores));
-    }
+    const Amount own = pods.pod_millicores[pod].get();
+    [[maybe_unused]] const Amount cpu =
+        alone ? follow(kCpu, own) : code(kPodRest, own, static_cast<int64_t>(millicores));
+    if constexpr (kUnpacks) pods.pod_millicores[pod] = cpu;
   }
 }
 
-// Makes a node's next list of pods, from some of the last ones, in their order, and new ones.
+// Makes a node's next figures, from those of some of its last pods, in their order, and those of new ones.
 class Relayout {
  public:
-  explicit Relayout(Known& node) : node_(node), pods_(std::exchange(node.layout.pods, {})), figures_(node.figures) {
+  explicit Relayout(Known& node) : node_(node), last_(node.layout), figures_(node.figures) {
     node.figures.resize(kFiguresOfNode);
   }
 
-  std::span<const PodUsage> unused() const { return std::span(pods_).subspan(next_pod_); }
+  const UsageLayout& last() const { return *last_; }
+  size_t first_unused() const { return next_pod_; }
 
-  void keep(size_t skipped) {
-    for (; skipped > 0; --skipped) next_figure_ += figures_in(pods_[next_pod_++]);
-    const auto figures = std::span(figures_).subspan(next_figure_, figures_in(pods_[next_pod_]));
+  void keep(size_t pod) {
+    while (next_pod_ < pod) next_figure_ += figures_in(*last_, next_pod_++);
+    const auto figures = std::span(figures_).subspan(next_figure_, figures_in(*last_, next_pod_++));
     next_figure_ += figures.size();
     node_.figures.insert(node_.figures.end(), figures.begin(), figures.end());
-    node_.layout.pods.push_back(std::move(pods_[next_pod_++]));
   }
 
-  void add(PodUsage pod) {
-    node_.figures.resize(node_.figures.size() + figures_in(pod));
-    node_.layout.pods.push_back(std::move(pod));
-  }
+  void add(size_t figures) { node_.figures.resize(node_.figures.size() + figures); }
 
  private:
   Known& node_;
-  std::vector<PodUsage> pods_;
+  Shared<UsageLayout> last_;
   std::vector<int64_t> figures_;
   size_t next_pod_ = 0;
   size_t next_figure_ = kFiguresOfNode;
 };
 
-bool is_same_pod(const PodUsage& one, const PodUsage& other) {
-  return one.uid == other.uid &&
-         std::ranges::equal(one.containers, other.containers, {}, &ContainerUsage::id, &ContainerUsage::id);
-}
-
 // 0 if the pods are the last ones. Else 1, their count, and for each the places that it skips among the last ones plus
 // 1, or 0 and its identity.
-void pack_layout(const std::vector<PodUsage>& pods, Known& last, std::string& out) {
-  for (const auto* list : {&pods, &std::as_const(last.layout.pods)}) {
-    for (const PodUsage& pod : *list) prefetch_items(pod.uid, pod.containers);
-  }
-  const bool same = std::ranges::equal(pods, last.layout.pods, is_same_pod);
+void pack_layout(const Shared<UsageLayout>& layout, Known& last, std::string& out) {
+  const bool same = layout == last.layout;
   put_number(out, same ? 0 : 1);
-  if (same) return;
-  put_number(out, pods.size());
+  if (same) {
+    last.layout = layout;  // So that the next comparison is one of addresses.
+    return;
+  }
+  put_number(out, layout->uids.size());
   Relayout next(last);
-  for (const PodUsage& pod : pods) {
-    const std::span<const PodUsage> unused = next.unused();
-    const auto known = std::ranges::find_if(unused, [&pod](const PodUsage& old) { return is_same_pod(old, pod); });
-    if (known != unused.end()) {
-      put_number(out, known - unused.begin() + 1);
-      next.keep(known - unused.begin());
+  const UsageLayout& old = next.last();
+  for (size_t pod = 0; pod < layout->uids.size(); ++pod) {
+    const std::span<const uint64_t> ids = layout->containers_of(pod);
+    size_t known = next.first_unused();
+    while (known < old.uids.size() &&
+           (old.uids[known] != layout->uids[pod] || !std::ranges::equal(old.containers_of(known), ids)))
+      ++known;
+    if (known < old.uids.size()) {
+      put_number(out, known - next.first_unused() + 1);
+      next.keep(known);
       continue;
     }
     put_number(out, 0);
-    put_text(out, pod.uid);
-    put_number(out, pod.containers.size());
-    for (const ContainerUsage& container : pod.containers) put_number(out, container.id);
-    next.add(pod);
+    put_text(out, layout->uids[pod]);
+    put_number(out, ids.size());
+    for (const uint64_t id : ids) put_number(out, id);
+    next.add(figures_in(*layout, pod));
   }
+  last.figures.shrink_to_fit();
+  last.layout = layout;
 }
 
-// Gives whether it changed.
-bool unpack_layout(ByteReader& in, Known& last) {
-  if (in.number() == 0) return false;
+void unpack_layout(ByteReader& in, Known& last) {
+  if (in.number() == 0) return;
   Relayout next(last);
+  UsageLayout layout;
   for (size_t left = in.count(); left > 0; --left) {
     const uint64_t step = in.number();
-    if (step > next.unused().size()) {
+    if (step > next.last().uids.size() - next.first_unused()) {
       in.overrun();
     } else if (step > 0) {
-      next.keep(step - 1);
+      const size_t known = next.first_unused() + step - 1;
+      layout.add_pod(next.last().uids[known]);
+      for (const uint64_t id : next.last().containers_of(known)) layout.add_container(id);
+      next.keep(known);
     } else {
-      PodUsage pod{std::string(in.text())};
-      pod.containers.resize(in.count());
-      for (ContainerUsage& container : pod.containers) container.id = in.number();
-      next.add(std::move(pod));
+      layout.add_pod(std::string(in.text()));
+      for (size_t containers = in.count(); containers > 0; --containers) layout.add_container(in.number());
+      next.add(figures_in(layout, layout.uids.size() - 1));
     }
   }
-  return true;
+  last.layout = std::move(layout);
 }
 
 // Whether each figure is there, as the lengths of the runs: of those that are, of those that are not, and so on. There
@@ -177,16 +187,17 @@ std::string UsageCodec::pack(const std::vector<NodeUsage>& samples) {
   put_number(layout, samples.size());
   size_t next_place = 0;
   for (const NodeUsage& sample : samples) {
-    const auto [entry, is_new] = places_.try_emplace(sample.node, last_.size());
-    put_difference(layout, static_cast<int64_t>(entry->second), static_cast<int64_t>(next_place));
-    next_place = entry->second + 1;
-    if (is_new) put_text(layout, last_.emplace_back(new_node(sample.node)).layout.node);
-    Known& last = last_[entry->second];
-    put_difference(layout, sample.interval.count(), std::exchange(last.layout.interval, sample.interval).count());
-    pack_layout(sample.pods, last, layout);
+    const size_t place = places_.try_emplace(sample.node, last_.size()).first->second;
+    put_difference(layout, static_cast<int64_t>(place), static_cast<int64_t>(next_place));
+    next_place = place + 1;
+    if (place == last_.size()) put_text(layout, last_.emplace_back(new_node(sample.node)).node);
+    Known& last = last_[place];
+    put_difference(layout, sample.interval.count(), std::exchange(last.interval, sample.interval).count());
+    pack_layout(sample.pods.layout, last, layout);
     code_figures(sample, last.figures, [&](Column column, const Amount& figure, int64_t expected) {
       runs[column].put(figure.has_value(), presence[column]);
       if (figure) put_difference(values[column], *figure, expected);
+      return figure;
     });
   }
   std::string bytes;
@@ -198,7 +209,7 @@ std::string UsageCodec::pack(const std::vector<NodeUsage>& samples) {
   return bytes;
 }
 
-Result<std::vector<NodeUsage>> UsageCodec::unpack(std::string_view bytes, std::vector<NodeUsage> spare) {
+Result<std::vector<NodeUsage>> UsageCodec::take(std::string_view& bytes) {
   std::array<ByteReader, kColumns> values;
   std::array<ByteReader, kColumns> presence;
   std::array<Runs, kColumns> runs;
@@ -208,10 +219,8 @@ Result<std::vector<NodeUsage>> UsageCodec::unpack(std::string_view bytes, std::v
     values[column] = ByteReader(whole.text());
   }
   ByteReader& layout = values[kLayout];
-  std::vector<NodeUsage> samples = std::move(spare);
-  auto given = std::exchange(given_, {});
-  given.resize(std::min(given.size(), samples.size()));
-  samples.resize(layout.count());
+  bytes = whole.rest();
+  std::vector<NodeUsage> samples(layout.count());
   std::vector<uint8_t> samples_by_place(last_.size() + samples.size());
   size_t next_place = 0;
   for (NodeUsage& sample : samples) {
@@ -221,14 +230,11 @@ Result<std::vector<NodeUsage>> UsageCodec::unpack(std::string_view bytes, std::v
     next_place = place + 1;
     if (place == last_.size()) last_.push_back(new_node(std::string(layout.text())));
     Known& last = last_[place];
-    last.layout.interval = Duration{layout.differing_from(last.layout.interval.count())};
-    if (unpack_layout(layout, last)) ++last.layouts;
-    const size_t index = given_.size();
-    given_.emplace_back(place, last.layouts);
-    if (index >= given.size() || given[index] != given_.back()) sample = last.layout;
-    sample.interval = last.layout.interval;
-    code_figures(sample, last.figures, [&](Column column, Amount& figure, int64_t expected) {
-      figure = runs[column].take(presence[column]) ? Amount(values[column].differing_from(expected)) : std::nullopt;
+    last.interval = Duration{layout.differing_from(last.interval.count())};
+    unpack_layout(layout, last);
+    sample = {.node = last.node, .interval = last.interval, .pods = PodUsages(last.layout)};
+    code_figures(sample, last.figures, [&](Column column, const Amount& /*unknown*/, int64_t expected) {
+      return runs[column].take(presence[column]) ? Amount(values[column].differing_from(expected)) : std::nullopt;
     });
   }
   if (whole.overran() || std::ranges::any_of(values, &ByteReader::overran) ||

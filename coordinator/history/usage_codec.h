@@ -11,20 +11,21 @@ namespace tidewater::history {
 class UsageCodec {
  public:
   std::string pack(const std::vector<NodeUsage>& samples);
-  // `spare` may be what the last call gave, unchanged. Then only its figures are written, which is much faster.
-  Result<std::vector<NodeUsage>> unpack(std::string_view bytes, std::vector<NodeUsage> spare = {});
+  Result<std::vector<NodeUsage>> unpack(std::string_view bytes) { return take(bytes); }
+  // Leaves what follows them.
+  Result<std::vector<NodeUsage>> take(std::string_view& bytes);
 
   // What was last stored of a node.
   struct Known {
-    NodeUsage layout;              // Without its figures.
+    std::string node;
+    Duration interval{};
+    Shared<UsageLayout> layout;
     std::vector<int64_t> figures;  // The last value that each had, in their stored order.
-    uint64_t layouts = 0;          // How many it has had; only for unpacking.
   };
 
  private:
   std::map<std::string, size_t> places_;  // Only for packing.
   std::vector<Known> last_;
-  std::vector<std::pair<size_t, uint64_t>> given_;  // The place and `layouts` of each sample that `unpack` gave last.
 };
 
 }  // namespace tidewater::history

@@ -29,6 +29,7 @@ class ByteReader {
   explicit ByteReader(std::string_view bytes = {}) : bytes_(bytes) {}
 
   bool at_end() const { return bytes_.empty(); }
+  std::string_view rest() const { return bytes_; }
   bool overran() const { return overran_; }
 
   uint64_t number() {

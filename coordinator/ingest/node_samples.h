@@ -1,5 +1,5 @@
-// One node's samples between ticks: the newest, and the one drained before it. It reads no clock.
-// Not shared between threads.
+// One node's samples between ticks: the newest, as rates since the one that was drained before it. Those are worked
+// out on arrival, so that a tick only collects them. It reads no clock. Not shared between threads.
 #pragma once
 
 #include <optional>
@@ -12,15 +12,20 @@ namespace tidewater::ingest {
 
 class NodeSamples {
  public:
-  // False if the sample is out of order.
-  bool add(wire::Sample sample, Duration now);
+  // False if the sample is out of order. It takes the place of one that is still waiting.
+  bool add(const wire::Sample& sample, Duration now);
+  bool has_waiting() const { return waiting_.has_value(); }
 
   // Nothing unless a sample has arrived since the last call, and is still current. It adds to `slow` what is due.
   std::optional<NodeUsage> drain(Duration now, SlowUsage* slow = nullptr);
 
  private:
-  std::optional<wire::Sample> drained_;
-  std::optional<wire::Sample> waiting_;
+  void take_slow(const wire::Sample& sample, Gauges gauges);
+
+  std::optional<Baseline> drained_;
+  std::optional<Baseline> waiting_;
+  NodeUsage usage_;  // This and the next are those of `waiting_`.
+  SlowUsage slow_usage_;
   Duration arrival_{};
   Duration gauges_due_{};
   SlowReadings slow_;

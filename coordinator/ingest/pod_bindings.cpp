@@ -1,5 +1,8 @@
 #include "coordinator/ingest/pod_bindings.h"
 
+#include <numeric>
+#include <set>
+
 #include "common/lookup.h"
 
 namespace tidewater::ingest {
@@ -14,7 +17,9 @@ void PodBindings::apply(const ClusterChanges& changes) {
   const std::scoped_lock lock(mutex_);
   for (const ObjectRef& ref : changes.removed) {
     if (ref.kind == Kind::Pod) forget(ref.key);
-    if (ref.kind == Kind::Node) foreign_pods_.erase(ref.key.name);
+    if (ref.kind != Kind::Node) continue;
+    foreign_pods_.erase(ref.key.name);
+    screened_.erase(ref.key.name);
   }
   for (const Object& object : changes.upserted) {
     const Pod* pod = std::get_if<Pod>(&object);
@@ -30,17 +35,37 @@ void PodBindings::apply(const ClusterChanges& changes) {
 void PodBindings::screen(std::vector<NodeUsage>& usages) {
   const std::scoped_lock lock(mutex_);
   for (NodeUsage& usage : usages) {
-    const size_t foreign = std::erase_if(usage.pods, [this, own = hash_of(usage.node)](const PodUsage& pod) {
-      const size_t* node = lookup(node_by_uid_, hash_of(pod.uid));
-      return node != nullptr && *node != own;
-    });
+    const int64_t foreign = take_out_foreign(usage);
     if (foreign == 0) {
       foreign_pods_.erase(usage.node);
       continue;
     }
-    foreign_pods_[usage.node] = static_cast<int64_t>(foreign);
+    foreign_pods_[usage.node] = foreign;
     ++screened_samples_;
   }
+  if (screened_.size() > 2 * usages.size()) screened_.clear();  // An agent may outlast its Node.
+}
+
+int64_t PodBindings::take_out_foreign(NodeUsage& usage) {
+  Screened& last = screened_[usage.node];
+  if (&*last.layout != &*usage.pods.layout) {
+    last = {usage.pods.layout, std::vector<size_t>(usage.pods.size())};
+    std::iota(last.unproven.begin(), last.unproven.end(), size_t{0});
+  }
+  std::set<std::string> foreign;
+  std::erase_if(last.unproven, [&](size_t pod) {
+    const std::string& uid = last.layout->uids[pod];
+    const size_t* node = lookup(node_by_uid_, hash_of(uid));
+    if (node == nullptr) return false;
+    if (*node == hash_of(usage.node)) return true;
+    foreign.insert(uid);
+    return false;
+  });
+  if (foreign.empty()) return 0;
+  usage.pods.edit([&foreign](std::vector<PodUsage>& pods) {
+    std::erase_if(pods, [&foreign](const PodUsage& pod) { return foreign.contains(pod.uid); });
+  });
+  return std::ssize(foreign);
 }
 
 uint64_t PodBindings::screened_samples() const {

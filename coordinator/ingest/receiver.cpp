@@ -57,10 +57,20 @@ std::vector<NodeUsage> Receiver::drain(SlowUsage* slow) {
   const std::scoped_lock lock(mutex_);
   const Duration now = monotonic_now();
   std::vector<NodeUsage> usages;
+  usages.reserve(std::exchange(waiting_nodes_, 0));
   for (auto& [name, node] : nodes_) {
     if (auto usage = node.samples.drain(now, slow)) usages.push_back(std::move(*usage));
   }
   return usages;
+}
+
+void Receiver::wait_for_samples(Duration patience, const std::stop_token& stop) const {
+  constexpr Duration kLongestLull = 40ms;
+  const Duration deadline = monotonic_now() + patience;
+  do {
+    const std::scoped_lock lock(mutex_);
+    if (waiting_nodes_ >= nodes_.size() || monotonic_now() - last_arrival_ > kLongestLull) return;
+  } while (monotonic_now() < deadline && sleep_for(stop, 5ms));
 }
 
 Counters Receiver::counters() const {
@@ -119,10 +129,17 @@ void Receiver::accept(const Message& message) {
     if (agent.ip == peer) links_.heard(agent.url(), now);
   }
   link_log_.heard(peer, *sample, now, wall_now());
-  if (found->second.samples.add(std::move(*sample), now)) {
-    ++counters_.received;
-  } else {
+  const bool supersedes = found->second.samples.has_waiting();
+  if (!found->second.samples.add(*sample, now)) {
     count_drop(&Counters::out_of_order, peer, "it is no newer than the last");
+    return;
+  }
+  ++counters_.received;
+  if (supersedes) {
+    ++counters_.superseded;
+  } else {
+    ++waiting_nodes_;
+    last_arrival_ = now;
   }
 }
 

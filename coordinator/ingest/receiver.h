@@ -57,6 +57,9 @@ class Receiver {
   // figures go to `slow`.
   std::vector<NodeUsage> drain(SlowUsage* slow = nullptr);
 
+  // Thousands of samples take a while to decrypt. This waits while they keep coming, until every agent has been heard.
+  void wait_for_samples(Duration patience, const std::stop_token& stop) const;
+
   Counters counters() const;
   KeyProgress key_progress() const;
   LinkLog link_log() const;
@@ -84,6 +87,8 @@ class Receiver {
   std::vector<AgentAddress> agents_;
   std::optional<std::set<std::string>> changed_urls_;
   std::map<std::string, Node> nodes_;
+  size_t waiting_nodes_ = 0;
+  Duration last_arrival_{};
   Counters counters_;
   LinkLog link_log_;
 

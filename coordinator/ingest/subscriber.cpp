@@ -10,7 +10,7 @@
 namespace tidewater::ingest {
 namespace {
 
-constexpr int kMaxQueuedMessages = 4;  // For each agent.
+constexpr int kMaxQueuedMessages = 2;  // For each agent.
 // Past this, libzmq cuts the link. The margin lets a message that is only somewhat too large be dropped by itself.
 constexpr int64_t kMaxFrameBytes = 2 * wire::kMaxSampleBytes;
 // In effect never. Turning redials off (-1) would also silence the event that we read as NetworkFailed.

@@ -74,6 +74,7 @@ Result<http::Response> Client::exchange(const Request& request) {
   auto credential = credentials_->get(deadline - monotonic_now(), request.stop);
   bool renewed = false;
   for (int attempt = 1; credential; ++attempt) {
+    budget_.spend(monotonic_now());
     auto response = send_once(http_, to_http(connection_, *credential, request), deadline);
     if (!response) return response;
     if (response->status == kUnauthorized) credentials_->reject(*credential);

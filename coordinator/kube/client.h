@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "coordinator/kube/connection.h"
+#include "coordinator/kube/request_budget.h"
 
 namespace tidewater::kube {
 
@@ -41,6 +42,9 @@ class Client {
   // The last answer, whatever its status. Without one, only a write can fail with OutcomeUnknown.
   Result<http::Response> exchange(const Request& request);
 
+  // Every request spends from it. Waiting for it is up to the caller.
+  RequestBudget& budget() { return budget_; }
+
   const std::string& server() const { return connection_.server; }
   // That of the kubeconfig's context, or the pod's own.
   const std::string& default_namespace() const { return connection_.ns; }
@@ -51,6 +55,7 @@ class Client {
   const Connection connection_;
   std::unique_ptr<Credentials> credentials_;
   http::Client http_;
+  RequestBudget budget_;
 };
 
 // Finds the cluster and obtains credentials. It does not contact the server.

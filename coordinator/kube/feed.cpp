@@ -22,7 +22,7 @@ std::string explain(Kind kind, const Error& error) {
     text += "; the coordinator needs list and watch on them, as the chart's role tidewater-observe grants";
   }
   if (error.kind == ErrorKind::NotFound && (kind == Kind::WorkloadScaler || kind == Kind::NodePoolState)) {
-    text += fmt::format("; apply the {} CRD from deploy/manifests/", name_of(kind));
+    text += fmt::format("; apply the {} CRD from deploy/manifests/, or set the chart's crds.install", name_of(kind));
   }
   return text;
 }
@@ -60,13 +60,12 @@ void Feed::run(const std::stop_token& stop) {
 }
 
 Result<> Feed::list(const std::stop_token& stop) {
-  Mirror::Snapshot snapshot;
-  auto version = list_items(
-      client_, {.path = collection_path(kind_), .page_size = options_.page_size, .stop = stop}, [&](const Field& item) {
-        snapshot.insert_or_assign(read_key(kind_, item), mirror_.compact(read_object(kind_, item)));
-      });
+  mirror_.begin_list();
+  auto version =
+      list_items(client_, {.path = collection_path(kind_), .page_size = options_.page_size, .stop = stop},
+                 [&](const Field& item) { mirror_.add_listed(read_key(kind_, item), read_object(kind_, item), stop); });
   if (!version) return fail(version.error());
-  mirror_.replace(snapshot);
+  mirror_.finish_list(stop);
   version_ = std::move(*version);
   broken_ = false;
   trust_until(monotonic_now() + options_.grace);

@@ -81,6 +81,7 @@ void ObjectPoller::poll(const ObjectRef& ref) {
     poll_priorities(ref);
     return;
   }
+  client_.budget().wait(Urgency::Polling, stop_.get_token());
   Object object = ref.kind == Kind::Scale ? Object(fetch_scale(ref)) : Object(fetch_config_map(ref));
   const std::scoped_lock lock(mutex_);
   if (const auto slot = slots_.find(ref); slot != slots_.end()) slot->second.latest = std::move(object);

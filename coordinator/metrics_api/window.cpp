@@ -38,13 +38,14 @@ void Window::Series::set_working_set(std::optional<int64_t> kib) {
 }
 
 void Window::NodeSeries::line_up(const NodeUsage& usage) {
+  if (std::exchange(layout, usage.pods.layout) == usage.pods.layout) return;  // As in most seconds.
   std::vector<uint64_t> wanted;
   wanted.reserve(keys.size());
-  for (const PodUsage& pod : usage.pods) {
-    if (pod.containers.empty()) wanted.push_back(sandbox_key(pod.uid));
-    for (const ContainerUsage& container : pod.containers) wanted.push_back(container.id);
+  const UsageLayout& fresh = *usage.pods.layout;
+  for (size_t pod = 0; pod < usage.pods.size(); ++pod) {
+    if (fresh.containers_of(pod).empty()) wanted.push_back(sandbox_key(fresh.uids[pod]));
+    std::ranges::copy(fresh.containers_of(pod), std::back_inserter(wanted));
   }
-  if (wanted == keys) return;  // As in most seconds.
   std::vector<Series> kept;
   kept.reserve(wanted.size());
   for (const uint64_t key : wanted) {
@@ -64,15 +65,16 @@ void Window::NodeSeries::add(const NodeUsage& usage, const NodeGauges* gauges) {
   machine.add_rate(newest, usage.cpu_millicores);
   if (gauges != nullptr) machine.set_working_set(gauges->working_set_kib);
   auto next = series.begin();
-  for (const PodUsage& pod : usage.pods) {
-    if (pod.containers.empty()) {
-      next->add_rate(newest, pod.cpu_millicores);
-      if (gauges != nullptr) next->set_working_set(sandbox_working_set_kib(*gauges, pod.uid));
+  const PodUsages& pods = usage.pods;
+  for (size_t pod = 0; pod < pods.size(); ++pod) {
+    if (layout->containers_of(pod).empty()) {
+      next->add_rate(newest, pods.pod_millicores[pod].get());
+      if (gauges != nullptr) next->set_working_set(sandbox_working_set_kib(*gauges, layout->uids[pod]));
       ++next;
     }
-    for (const ContainerUsage& container : pod.containers) {
-      next->add_rate(newest, container.cpu_millicores);
-      if (gauges != nullptr) next->set_working_set(container.working_set_kib);
+    for (size_t place = layout->first_container(pod); place < layout->container_ends[pod]; ++place) {
+      next->add_rate(newest, pods.containers[place].millicores.get());
+      if (gauges != nullptr) next->set_working_set(pods.working_set_kib(place));
       ++next;
     }
   }

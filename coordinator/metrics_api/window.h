@@ -68,6 +68,7 @@ class Window {
     Duration heard_at{};
     WallTime heard_wall{};
     Series machine;
+    Shared<UsageLayout> layout;
     std::vector<uint64_t> keys;  // Of containers and sandboxed pods, in the order of the last sample.
     std::vector<Series> series;  // One for each key.
 

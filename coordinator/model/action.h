@@ -172,6 +172,12 @@ using Operation = std::variant<ScaleWorkload, ReportStatus, GrowPool, TaintNode,
 
 std::string_view name_of(const Operation& operation);
 
+// Status and events: nothing rests on when they are written.
+inline bool only_informs(const Operation& operation) {
+  return std::holds_alternative<ReportStatus>(operation) || std::holds_alternative<PostEvent>(operation) ||
+         std::holds_alternative<PublishStatus>(operation);
+}
+
 struct Action {
   uint64_t id = 0;    // 0 if it is not to be carried out.
   uint64_t term = 0;  // The spell of leadership in which it was decided.

@@ -52,11 +52,21 @@ void ClusterState::apply(const ClusterChanges& changes) {
 }
 
 ClusterChanges ClusterState::snapshot() const {
+  ClusterChanges others = snapshot_without_pods();
   ClusterChanges all{.current_kinds = current_kinds_};
+  all.upserted.reserve(pods_.size() + others.upserted.size());
+  for (const Shared<Pod>& pod : pods_) all.upserted.emplace_back(*pod);
+  std::ranges::move(others.upserted, std::back_inserter(all.upserted));
+  return all;
+}
+
+ClusterChanges ClusterState::snapshot_without_pods() const {
+  ClusterChanges all{.current_kinds = current_kinds_};
+  all.upserted.reserve(nodes_.size() + workloads_.size() + scalers_.size() + pool_states_.size() + config_maps_.size() +
+                       pool_objects_.size() + 1);
   const auto append = [&all](const auto& objects) {
     for (const auto& entry : objects) all.upserted.emplace_back(entry.second);
   };
-  append(pods_);
   append(nodes_);
   append(workloads_);
   append(scalers_);
@@ -76,7 +86,10 @@ std::optional<Kind> ClusterState::lacks(std::initializer_list<Kind> kinds) const
 
 const Node* ClusterState::node(const std::string& name) const { return lookup(nodes_, name); }
 
-const Pod* ClusterState::pod(const ObjectKey& key) const { return lookup(pods_, key); }
+const Pod* ClusterState::pod(const ObjectKey& key) const {
+  const auto found = pods_.find(key);
+  return found == pods_.end() ? nullptr : &**found;
+}
 
 const Workload* ClusterState::workload(const ObjectRef& ref) const { return lookup(workloads_, ref); }
 
@@ -173,8 +186,7 @@ void ClusterState::add_pod(Pod pod) {
   }
   pod.shape = shared_shape;
   note_change(pod);
-  const ObjectKey key = pod.key;
-  const Pod* stored = &pods_.emplace(key, std::move(pod)).first->second;
+  const Pod* stored = &**pods_.emplace(std::move(pod)).first;
   siblings.insert(stored);
   if (occupies_node(*stored)) {
     NodeLoad& load = by_node_[stored->node];
@@ -235,8 +247,9 @@ void ClusterState::remove(const ObjectRef& ref) {
 }
 
 void ClusterState::remove_pod(const ObjectKey& key) {
-  const Pod* pod = lookup(pods_, key);
-  if (!pod) return;
+  const auto found = pods_.find(key);
+  if (found == pods_.end()) return;
+  const Pod* pod = &**found;
   note_change(*pod);
   remove_from_shape(*pod);
   unindex(pod->unschedulable ? unschedulable_ : unjudged_, pod->shape, pod);
@@ -247,7 +260,7 @@ void ClusterState::remove_pod(const ObjectKey& key) {
     add_requests(load.requested, *pod->shape, -1);
     if (load.pods.empty()) by_node_.erase(pod->node);
   }
-  pods_.erase(key);
+  pods_.erase(found);
 }
 
 void ClusterState::remove_from_shape(const Pod& pod) {

@@ -39,6 +39,9 @@ class ClusterState {
   void apply(const ClusterChanges& changes);
   // The changes that would rebuild this state from nothing.
   ClusterChanges snapshot() const;
+  // The same in two halves. The pods are not copied, and another thread may read them.
+  std::vector<Shared<Pod>> shared_pods() const { return {pods_.begin(), pods_.end()}; }
+  ClusterChanges snapshot_without_pods() const;
 
   // The first of `kinds` whose view is incomplete or stale, if any.
   std::optional<Kind> lacks(std::initializer_list<Kind> kinds) const;
@@ -95,6 +98,12 @@ class ClusterState {
   bool holds(Stamp stamp) const { return changes_.holds(stamp); }
 
  private:
+  struct KeyOrder {
+    using is_transparent = void;
+    static const ObjectKey& key_of(const ObjectKey& key) { return key; }
+    static const ObjectKey& key_of(const Shared<Pod>& pod) { return pod->key; }
+    bool operator()(const auto& left, const auto& right) const { return key_of(left) < key_of(right); }
+  };
   using ShapeEntry = PodsByShape::value_type;
   struct ShapeOrder {
     bool operator()(const ShapeEntry* left, const ShapeEntry* right) const { return left->first < right->first; }
@@ -114,7 +123,7 @@ class ClusterState {
   void remove_scaler(const ObjectRef& ref);
 
   std::vector<Kind> current_kinds_;
-  std::map<ObjectKey, Pod> pods_;
+  std::set<Shared<Pod>, KeyOrder> pods_;
   std::map<std::string, Node> nodes_;
   std::map<ObjectRef, Workload> workloads_;
   std::map<ObjectRef, Scaler> scalers_;

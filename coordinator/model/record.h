@@ -74,6 +74,8 @@ class Shared {
   const T& operator*() const { return *value_; }
   const T* operator->() const { return value_.get(); }
 
+  bool has_other_owners() const { return value_.use_count() > 1; }
+
   bool operator==(const Shared& other) const { return value_ == other.value_ || *value_ == *other.value_; }
   std::strong_ordering operator<=>(const Shared& other) const {
     return value_ == other.value_ ? std::strong_ordering::equal : *value_ <=> *other.value_;

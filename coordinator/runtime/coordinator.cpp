@@ -34,6 +34,7 @@ namespace tidewater {
 namespace {
 
 constexpr Duration kLateTick = 1900ms;  // Beyond this, a whole tick was missed.
+constexpr Duration kLongestWaitForSamples = 500ms;
 constexpr Duration kStuckAfter = 30s;
 constexpr Duration kShutdownPatience = 5s;
 constexpr Duration kCensusPeriod = 4500ms;  // Every fifth tick, whatever its jitter.
@@ -45,6 +46,7 @@ class Coordinator {
       : options_(options),
         reloader_(std::move(reloader)),
         history_path_(config.history.path),
+        budget_(client.budget()),
         receiver_(receiver),
         agents_({options.ns, options.agent_daemon_set}, options.agent_port),
         engine_(config.history, options.identity),
@@ -62,7 +64,8 @@ class Coordinator {
         election_(client, {.ns = options.ns, .identity = options.identity, .lease_duration = options.lease_duration}),
         cluster_(client, abort_.get_token(), &election_),
         feed_(std::move(config), fleet_),
-        actuator_({cluster_, fleet_, [this] { return election_.term(); }, wall_now},
+        actuator_({cluster_, fleet_, [this] { return election_.term(); }, wall_now,
+                   [this](const Operation& operation) { pace(operation); }},
                   [this](const Action& action, const Outcome& outcome) { observe(action, outcome); }) {
     watch_for_pools();
     follow_metrics_api();
@@ -70,7 +73,10 @@ class Coordinator {
 
   void run(const std::stop_token& stop) {
     tick({.settings = feed_.settings(), .own_pod = ObjectKey{options_.ns, options_.identity}});
-    while (sleep_to_next_second(stop, kTickOffset)) tick(follow_settings());
+    while (sleep_to_next_second(stop, kTickOffset)) {
+      receiver_.wait_for_samples(kLongestWaitForSamples, stop);
+      tick(follow_settings());
+    }
 
     log::info("stopping");
     actuator_.wait_until_idle(kShutdownPatience);
@@ -127,6 +133,7 @@ class Coordinator {
       const history::Options& history = (*change)->history;
       if (history.path != history_path_) log::warning("history.path takes effect at the next start");
       engine_.set_limits(history);
+      budget_.set_rate((*change)->requests_per_second);
       disk_.set_max_size(history.max_size_bytes);
     }
     TickInput input = feed_.next(change);
@@ -175,22 +182,20 @@ class Coordinator {
 
     const TickOutput output = engine_.step(std::move(input));
     actuator_.submit(output.actions);
-    engine_.inspect([this](const Engine& engine) { direct_pollers(engine); });
+    const Engine& engine = engine_.own_view();
+    direct_pollers(engine);
     for (const Decision& decision : output.decisions) log_decision(decision);
     // At once on becoming ready, so that a ready replica never shows the gauges of its start.
     if (began >= census_due_ || synced != synced_) take_census(began);
 
-    TickFigures figures{.took = monotonic_now() - began,
-                        .leader = term_ != 0,
-                        .ready = synced,
-                        .recording = engine_.problem().empty(),
-                        .samples = receiver_.counters(),
-                        .samples_with_foreign_pods = bindings_.screened_samples()};
-    engine_.inspect([&figures](const Engine& engine) {
-      figures.config_valid = engine.memory().settings_error.empty();
-      figures.agents_reporting = engine.memory().usage.size();
-    });
-    metrics_.count_tick(figures);
+    metrics_.count_tick({.took = monotonic_now() - began,
+                         .leader = term_ != 0,
+                         .ready = synced,
+                         .recording = engine_.problem().empty(),
+                         .config_valid = engine.memory().settings_error.empty(),
+                         .agents_reporting = engine.memory().usage.size(),
+                         .samples = receiver_.counters(),
+                         .samples_with_foreign_pods = bindings_.screened_samples()});
     synced_ = synced;
   }
 
@@ -201,10 +206,9 @@ class Coordinator {
   void take_census(Duration now) {
     census_due_ = now + kCensusPeriod;
     const AgentEvidence evidence = agent_evidence();
-    engine_.inspect([&](const Engine& engine) {
-      const auto agents = survey_agents(engine, evidence).value_or(std::vector<api::AgentFacts>{});
-      metrics_.take_census(cluster_gauges(engine, agents, disk_.latest()), evidence.links.refused_clients());
-    });
+    const Engine& engine = engine_.own_view();
+    const auto agents = survey_agents(engine, evidence).value_or(std::vector<api::AgentFacts>{});
+    metrics_.take_census(cluster_gauges(engine, agents, disk_.latest()), evidence.links.refused_clients());
   }
 
   void direct_pollers(const Engine& engine) {
@@ -214,6 +218,10 @@ class Coordinator {
     queries.reserve(memory.metrics.size());
     for (const auto& [query, heard] : memory.metrics) queries.push_back(query);
     adapters_.ask(queries, memory.settings.replicas.sync_period);
+  }
+
+  void pace(const Operation& operation) {
+    budget_.wait(only_informs(operation) ? kube::Urgency::Informing : kube::Urgency::Scaling, abort_.get_token());
   }
 
   void observe(const Action& action, const Outcome& outcome) {
@@ -273,6 +281,7 @@ class Coordinator {
   const CoordinatorOptions& options_;
   config::Reloader reloader_;
   const std::filesystem::path history_path_;
+  kube::RequestBudget& budget_;
   ingest::Receiver& receiver_;
   AgentDirectory agents_;
   ingest::PodBindings bindings_;
@@ -311,6 +320,7 @@ Result<> run_coordinator(const CoordinatorOptions& options, const std::stop_toke
   if (!client) return fail(client.error());
 
   log::info("tidewater-coordinator {} runs as {}, against {}", version(), options.identity, (*client)->server());
+  (*client)->budget().set_rate(config->requests_per_second);
   Coordinator coordinator(options, std::move(reloader), std::move(*config), **client, **receiver);
   const auto health = api::Server::start({options.bind_ip, options.health_port}, [&](const api::Request& request) {
     return coordinator.serve_health(request);

@@ -50,8 +50,11 @@ struct Metrics::Series {
   Gauge& recording = gauge("history_recording", "1 while ticks are being recorded.");
   Gauge& config_valid = gauge("config_valid", "0 while the configuration file is refused.");
   Gauge& agents = gauge("agents_reporting", "Agents with a fresh sample.");
+  Gauge& last_tick = gauge("tick_last_seconds", "How long the latest tick took.");
   Counter& ticks = counters("ticks_total", "Steps of the engine.").Add({});
   Counter& received = counters("samples_received_total", "Agents' samples that were accepted.").Add({});
+  Counter& superseded =
+      counters("samples_superseded_total", "Samples that gave way to the next before a tick took them.").Add({});
   Counter& refused = counters("admin_refused_total", "Admin requests that were turned away.").Add({});
   Counter& agent_refusals = counters("agent_refusals_total", "Callers that agents turned away for their key.").Add({});
   Family<Counter>& refusals = counters("admin_refusals_total", "Admin requests that were turned away, by reason.");
@@ -86,6 +89,7 @@ Metrics::~Metrics() = default;
 
 void Metrics::count_tick(const TickFigures& figures) {
   series_->tick_seconds.Observe(std::chrono::duration<double>(figures.took).count());
+  series_->last_tick.Set(std::chrono::duration<double>(figures.took).count());
   series_->leader.Set(figures.leader ? 1 : 0);
   series_->ready.Set(figures.ready ? 1 : 0);
   series_->recording.Set(figures.recording ? 1 : 0);
@@ -94,6 +98,7 @@ void Metrics::count_tick(const TickFigures& figures) {
 
   const ingest::Counters& samples = figures.samples;
   raise_to(series_->received, samples.received);
+  raise_to(series_->superseded, samples.superseded);
   for (const auto& [reason, total] : {std::pair{"malformed", samples.malformed},
                                       {"oversized", samples.oversized},
                                       {"wrong_key", samples.wrong_key},

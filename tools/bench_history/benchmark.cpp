@@ -28,7 +28,7 @@ struct Totals {
     ++seconds;
     for (const NodeUsage& node : input.usage) {
       pod_seconds += static_cast<double>(node.pods.size());
-      for (const PodUsage& pod : node.pods) container_seconds += static_cast<double>(pod.containers.size());
+      container_seconds += static_cast<double>(node.pods.containers.size());
     }
     pods_deleted += std::ranges::count(input.cluster.removed, Kind::Pod, &ObjectRef::kind);
   }

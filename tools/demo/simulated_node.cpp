@@ -38,7 +38,7 @@ Result<SimulatedNode> SimulatedNode::start(const std::string& name, const std::f
 
 void SimulatedNode::consume(const NodeUsage& usage) {
   std::map<std::filesystem::path, int64_t> used_us;
-  for (const PodUsage& pod : usage.pods) {
+  for (const PodUsage& pod : usage.pods.list()) {
     std::string uid = pod.uid;
     std::ranges::replace(uid, '-', '_');
     const std::filesystem::path cgroup = pods_root_ / fmt::format("kubepods-pod{}.slice", uid);

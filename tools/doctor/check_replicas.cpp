@@ -71,7 +71,7 @@ void check_rights(const Evidence& evidence, Sheet& sheet) {
       sheet.add(
           {Status::Problem, "RightMissing", "the coordinators lack rights that their configuration needs",
            "The chart's roles follow its `config` value. Set the modes there, not in the ConfigMap, and run `helm "
-           "upgrade`."},
+           "upgrade`. Without Helm, apply optional/act-rbac.yaml of the manifests."},
           {missing.right, "for " + missing.purpose});
     }
     if (rights.error.empty()) {

@@ -79,16 +79,19 @@ void PlantApi::fill_usage(NodeUsage& usage) const {
   const auto measured = [this](const PlantPod& pod) { return pod.starts_at + 1 < plant_.now(); };
   usage.node = kPlantName;
   usage.interval = kTickPeriod;
-  usage.pods.resize(std::ranges::partition_point(pods, measured) - pods.begin());
-  for (size_t index = 0; index < usage.pods.size(); ++index) {
-    PodUsage& entry = usage.pods[index];
-    if (entry.containers.empty() || entry.containers.front().id != pods[index].id) {
-      entry = {.uid = pod_name(pods[index]), .containers = {{.id = pods[index].id}}};
+  const std::span running(pods.begin(), std::ranges::partition_point(pods, measured));
+  if (!std::ranges::equal(usage.pods.layout->container_ids, running, {}, {}, &PlantPod::id)) {
+    UsageLayout layout;
+    for (const PlantPod& pod : running) {
+      layout.add_pod(pod_name(pod));
+      layout.add_container(pod.id);
     }
-    ContainerUsage& container = entry.containers.front();
-    entry.cpu_millicores = container.cpu_millicores = plant_.used_millicores();
-    container.throttled_permille = plant_.overloaded() ? 1000 : 0;
+    usage.pods = PodUsages(Shared(std::move(layout)));
   }
+  if (running.empty()) return;
+  const MaybeAmount used(plant_.used_millicores());
+  std::ranges::fill(usage.pods.pod_millicores, used);
+  std::ranges::fill(usage.pods.containers, ContainerCpu{used, MaybeAmount(plant_.overloaded() ? 1000 : 0)});
 }
 
 Result<std::string> PlantApi::put_scale_events(const ObjectRef& /*scaler*/, const std::string& version,

@@ -72,8 +72,8 @@ std::vector<const Pod*> SimCluster::pods_of(const App& app) const {
 }
 
 std::vector<NodeUsage> SimCluster::usage() const {
-  std::map<std::string, NodeUsage> by_node;
-  for (const Node* node : api_.all<Node>(Kind::Node)) by_node[node->name] = {node->name, kTickPeriod};
+  std::map<std::string, std::vector<PodUsage>> by_node;
+  for (const Node* node : api_.all<Node>(Kind::Node)) by_node.try_emplace(node->name);
   for (const auto& [key, app] : apps_) {
     std::vector<const Pod*> pods = pods_of(app);
     std::erase_if(pods, [](const Pod* pod) { return pod->ready != Truth::True; });
@@ -82,12 +82,15 @@ std::vector<NodeUsage> SimCluster::usage() const {
       const int64_t share = app.demand_millicores / std::ssize(pods);
       const int64_t used = limits.contains("cpu") ? std::min(share, limits.at("cpu")) : share;
       const ContainerUsage container{pod->container_ids.begin()->second, used, used < share ? 1000 : 0};
-      if (NodeUsage* node = lookup(by_node, pod->node)) node->pods.push_back({pod->uid, used, {container}});
+      if (auto* on_node = lookup(by_node, pod->node)) on_node->push_back({pod->uid, used, {container}});
     }
   }
   std::vector<NodeUsage> result;
   result.reserve(by_node.size());
-  for (auto& [name, node] : by_node) result.push_back(std::move(node));
+  for (auto& [name, pods] : by_node) {
+    std::ranges::stable_sort(pods, {}, &PodUsage::uid);
+    result.push_back({.node = name, .interval = kTickPeriod, .pods = pods});
+  }
   return result;
 }
 

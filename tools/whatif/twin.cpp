@@ -145,12 +145,10 @@ uint64_t Twin::term() {
 // What was not measured in the journal is not measured here either, so the engine holds and never sees idleness.
 std::vector<NodeUsage> Twin::usage() const {
   const ClusterState& view = cluster_.view();
-  std::vector<NodeUsage> usage;
-  std::map<std::string_view, size_t> places;
+  std::map<std::string_view, std::vector<PodUsage>> by_node;
   for (const auto& [name, node] : view.nodes()) {
     if (const std::string other = cluster_.counterpart(name); !other.empty() && recorded_.silent(other)) continue;
-    places[name] = usage.size();
-    usage.push_back({name, kTickPeriod});
+    by_node.try_emplace(name);
   }
   for (const auto& [target, scaler] : cluster_.drivers()) {
     const RecordedWorkload* recorded = lookup(recorded_.workloads(), target);
@@ -163,9 +161,15 @@ std::vector<NodeUsage> Twin::usage() const {
     }
     const Pods pods = ready_pods(view, *workload);
     for (int64_t place = 0; place < std::ssize(pods); ++place) {
-      if (const size_t* node = lookup(places, pods[place]->node))
-        usage[*node].pods.push_back(share_of(*pods[place], place, std::ssize(pods), recorded->load, working_sets));
+      if (auto* on_node = lookup(by_node, pods[place]->node))
+        on_node->push_back(share_of(*pods[place], place, std::ssize(pods), recorded->load, working_sets));
     }
+  }
+  std::vector<NodeUsage> usage;
+  usage.reserve(by_node.size());
+  for (auto& [name, pods] : by_node) {
+    std::ranges::stable_sort(pods, {}, &PodUsage::uid);
+    usage.push_back({.node = std::string(name), .interval = kTickPeriod, .pods = pods});
   }
   return usage;
 }

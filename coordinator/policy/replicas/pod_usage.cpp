@@ -16,9 +16,10 @@ struct Sample {
   bool repeated = false;  // An earlier tick had this sample of an agent too.
 };
 
-std::optional<int64_t> memory_in(const ContainerUsage& usage, const Metric& metric) {
-  if (metric.name != "memory" || !usage.working_set_kib) return std::nullopt;
-  return scaled(*usage.working_set_kib, int64_t{1024} * 1000, 1);
+std::optional<int64_t> memory_in(const PodUsages& usages, const ContainerCpu* container, const Metric& metric) {
+  const std::optional<int64_t> kib = usages.working_set_kib(container - usages.containers.data());
+  if (metric.name != "memory" || !kib) return std::nullopt;
+  return scaled(*kib, int64_t{1024} * 1000, 1);
 }
 
 std::optional<Sample> from_agent(const World& world, const Roster& roster, const RosterPod& pod, const Metric& metric,
@@ -27,20 +28,20 @@ std::optional<Sample> from_agent(const World& world, const Roster& roster, const
   Sample sample{
       .time = world.wall - (world.now - heard.at), .window = heard.usage.interval, .repeated = heard.at != world.now};
   if (pod.sandboxed) {
-    if (metric.source != MetricSource::Resource || !cpu || !pod.sandboxed->cpu_millicores) return std::nullopt;
-    sample.value = *pod.sandboxed->cpu_millicores;
+    if (metric.source != MetricSource::Resource || !cpu || !pod.sandboxed->get()) return std::nullopt;
+    sample.value = *pod.sandboxed->get();
     return sample;
   }
   if (terms.covered.empty()) return std::nullopt;
   for (const auto& [container, near_limit] : terms.covered) {
-    const ContainerUsage* used = roster.containers[pod.first_container + container];
+    const ContainerCpu* used = roster.containers[pod.first_container + container];
     if (!used) return std::nullopt;
-    const std::optional<int64_t> amount = cpu ? used->cpu_millicores : memory_in(*used, metric);
+    const std::optional<int64_t> amount = cpu ? used->millicores.get() : memory_in(heard.usage.pods, used, metric);
     if (!amount) return std::nullopt;
     sample.value = saturating_add(sample.value, *amount);
     // A container is also throttled by short spikes, so it must be near its limit too.
     sample.throttled =
-        sample.throttled || (used->throttled_permille.value_or(0) >= kPinnedThrottledPermille && *amount >= near_limit);
+        sample.throttled || (used->throttled_permille.get() >= kPinnedThrottledPermille && *amount >= near_limit);
   }
   return sample;
 }

@@ -63,28 +63,20 @@ void enrol(const std::vector<const Pod*>& pods, const std::vector<Metric>& metri
   roster.containers.resize(containers);
 }
 
-const PodUsage* usage_of(const Pod& pod, const HeardUsage& heard) {
-  const std::string& uid = pod.cgroup_uid();
-  const auto usage = std::ranges::lower_bound(heard.usage.pods, uid, {}, &PodUsage::uid);
-  return usage == heard.usage.pods.end() || usage->uid != uid ? nullptr : &*usage;
-}
-
-const ContainerUsage* usage_of(const Pod& pod, const Container& container, const PodUsage& usage) {
-  const uint64_t* id = lookup(pod.container_ids, container.name);
-  const auto used = id ? std::ranges::find(usage.containers, *id, &ContainerUsage::id) : usage.containers.end();
-  return used == usage.containers.end() ? nullptr : &*used;
-}
-
 // Only the node that the pod is bound to is asked, so an agent cannot speak for other nodes' pods.
-void find_samples(const World& world, RosterPod& pod, std::vector<const ContainerUsage*>& containers) {
+void find_samples(const World& world, RosterPod& pod, std::vector<const ContainerCpu*>& containers) {
   const Pod& object = *pod.object;
   pod.node = lookup(world.usage, object.node);
-  const PodUsage* usage = pod.node ? usage_of(object, *pod.node) : nullptr;
+  const PodUsages* usages = pod.node ? &pod.node->usage.pods : nullptr;
+  const auto listed = usages ? usages->layout->find_pod(object.cgroup_uid()) : std::nullopt;
   // A lone cgroup of another id may be a container that has just restarted, which must not pass for idle.
-  pod.sandboxed = usage != nullptr && usage->containers.empty() ? usage : nullptr;
+  pod.sandboxed = listed && usages->layout->containers_of(*listed).empty() ? &usages->pod_millicores[*listed] : nullptr;
   size_t place = pod.first_container;
-  for (const Container& container : object.shape->containers)
-    containers[place++] = usage ? usage_of(object, container, *usage) : nullptr;
+  for (const Container& container : object.shape->containers) {
+    const uint64_t* id = listed ? lookup(object.container_ids, container.name) : nullptr;
+    const auto used = id ? usages->layout->find_container(*listed, *id) : std::nullopt;
+    containers[place++] = used ? &usages->containers[*used] : nullptr;
+  }
 }
 
 Roster roster_of(const ClusterState& cluster, const Scaler& scaler) {

@@ -18,8 +18,8 @@ struct RosterPod {
   uint32_t first_container = 0;  // In Roster::containers.
 
   Stamp samples;
-  const HeardUsage* node = nullptr;     // Null if its agent is silent.
-  const PodUsage* sandboxed = nullptr;  // Set if it has only its own cgroup.
+  const HeardUsage* node = nullptr;        // Null if its agent is silent.
+  const MaybeAmount* sandboxed = nullptr;  // Its CPU, if it has only its own cgroup.
 };
 
 // What the pods of one shape have in common, for one metric. Amounts are in thousandths.
@@ -43,9 +43,9 @@ struct Roster {
   Stamp of_pods;
   const Workload* target = nullptr;
   std::vector<RosterPod> pods;
-  std::vector<const ContainerUsage*> containers;  // For each pod, in its shape's order; null if it has no sample.
-  std::vector<ShapeTerms> terms;                  // For each shape: by the scaler's metrics, and then plain_cpu().
-  std::string rival;                              // Another live autoscaler of the target.
+  std::vector<const ContainerCpu*> containers;  // For each pod, in its shape's order; null if it has no sample.
+  std::vector<ShapeTerms> terms;                // For each shape: by the scaler's metrics, and then plain_cpu().
+  std::string rival;                            // Another live autoscaler of the target.
   ObjectRef target_ref;
 
   size_t plain_cpu_place = 0;

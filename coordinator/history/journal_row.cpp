@@ -1,0 +1,121 @@
+#include "coordinator/history/journal_row.h"
+
+#include <zstd.h>
+
+#include "coordinator/history/codec.h"
+#include "coordinator/history/varint.h"
+
+namespace tidewater::history {
+namespace {
+
+constexpr size_t kObjectsPerPart = 1000;
+constexpr size_t kNodesPerPart = 100;
+// Up to this many, the store's own compression does better, since it also sees the neighbouring ticks.
+constexpr size_t kMostObjectsInOnePiece = 10'000;
+constexpr size_t kMostPartBytes = size_t{1} << 30;
+
+using Objects = std::vector<Object>;
+
+Objects& given_objects(JournalEntry& entry) { return entry.input.cluster.upserted; }
+
+Checkpoint& state_in(JournalEntry& entry) { return entry.checkpoint ? *entry.checkpoint : entry.checkpoint.emplace(); }
+
+Objects& kept_objects(JournalEntry& entry) { return state_in(entry).cluster.upserted; }
+
+void put_part(const JournalEntry& part, std::string& out) {
+  const std::string plain = encode(part);
+  std::string frame(ZSTD_compressBound(plain.size()), '\0');
+  frame.resize(ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), ZSTD_CLEVEL_DEFAULT));
+  put_text(out, frame);
+}
+
+Object object_of(Object& object) { return std::move(object); }
+Object object_of(const Shared<Pod>& pod) { return *pod; }
+
+template <typename Items>
+void put_objects(Items&& items, Objects& (*place)(JournalEntry&), std::string& out) {
+  for (size_t next = 0; next < items.size();) {
+    JournalEntry part;
+    while (next < items.size() && place(part).size() < kObjectsPerPart) place(part).push_back(object_of(items[next++]));
+    put_part(part, out);
+  }
+}
+
+template <typename Map>
+void put_entries(Memory& memory, Map Memory::* field, size_t per_part, std::string& out) {
+  for (Map& all = memory.*field; !all.empty();) {
+    JournalEntry part;
+    Map& some = state_in(part).memory.*field;
+    while (!all.empty() && some.size() < per_part) some.insert(some.end(), all.extract(all.begin()));
+    put_part(part, out);
+  }
+}
+
+// Takes the bulk out of the entry.
+std::string split_off_parts(JournalEntry& entry, const std::vector<Shared<Pod>>& pods) {
+  std::string parts;
+  if (given_objects(entry).size() > kMostObjectsInOnePiece)
+    put_objects(std::exchange(given_objects(entry), {}), given_objects, parts);
+  if (!entry.checkpoint) return parts;
+  Objects others = std::exchange(kept_objects(entry), {});
+  if (pods.size() + others.size() <= kMostObjectsInOnePiece) {
+    for (const Shared<Pod>& pod : pods) kept_objects(entry).emplace_back(*pod);
+    std::ranges::move(others, std::back_inserter(kept_objects(entry)));
+    return parts;
+  }
+  Memory& memory = entry.checkpoint->memory;
+  put_entries(memory, &Memory::usage, kNodesPerPart, parts);
+  put_entries(memory, &Memory::scalers, kObjectsPerPart, parts);
+  put_entries(memory, &Memory::reported, kObjectsPerPart, parts);
+  put_objects(pods, kept_objects, parts);
+  put_objects(others, kept_objects, parts);
+  return parts;
+}
+
+Result<> merge_part(std::string_view frame, JournalEntry& entry) {
+  const auto damaged = [] { return fail(ErrorKind::Corrupt, "a part of a stored tick cannot be read"); };
+  const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());  // An error is a vast size.
+  if (size > kMostPartBytes || size / frame.size() > ZSTD_BLOCKSIZE_MAX) return damaged();
+  std::string plain(size, '\0');
+  if (ZSTD_decompress(plain.data(), plain.size(), frame.data(), frame.size()) != size) return damaged();
+  std::string_view bytes = plain;
+  Result<JournalEntry> part = take_entry(bytes);
+  if (!part) return fail(part.error());
+  std::ranges::move(given_objects(*part), std::back_inserter(given_objects(entry)));
+  if (!part->checkpoint) return {};
+  if (!entry.checkpoint) return damaged();
+  std::ranges::move(kept_objects(*part), std::back_inserter(kept_objects(entry)));
+  Memory& memory = entry.checkpoint->memory;
+  memory.usage.merge(part->checkpoint->memory.usage);
+  memory.scalers.merge(part->checkpoint->memory.scalers);
+  memory.reported.merge(part->checkpoint->memory.reported);
+  return {};
+}
+
+}  // namespace
+
+std::string RowCodec::pack(JournalEntry entry, const std::vector<Shared<Pod>>& pods) {
+  if (entry.checkpoint) usage_codec_ = {};
+  const std::string samples = usage_codec_.pack(std::exchange(entry.input.usage, {}));
+  const std::string parts = split_off_parts(entry, pods);
+  return encode(entry).append(samples).append(parts);
+}
+
+Result<JournalEntry> RowCodec::unpack(std::string_view row, bool follows) {
+  Result<JournalEntry> entry = take_entry(row);
+  if (entry && !entry->checkpoint && !follows) {
+    return fail(ErrorKind::Corrupt, "the journal has neither a checkpoint at tick {} nor the tick before",
+                entry->input.tick);
+  }
+  if (!entry || row.empty()) return entry;  // Format 1 has the samples in the entry.
+  if (entry->checkpoint) usage_codec_ = {};
+  auto usage = usage_codec_.take(row);
+  if (!usage) return fail(usage.error());
+  entry->input.usage = std::move(*usage);
+  for (ByteReader parts(row); !parts.at_end();) {
+    if (const Result<> merged = merge_part(parts.text(), *entry); !merged) return fail(merged.error());
+  }
+  return entry;
+}
+
+}  // namespace tidewater::history

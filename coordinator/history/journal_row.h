@@ -1,0 +1,22 @@
+// A tick as one row of the journal. A large cluster's checkpoint is written in parts, so that it is never in memory a
+// second time. docs/history.md has the format.
+#pragma once
+
+#include "coordinator/history/journal_entry.h"
+#include "coordinator/history/usage_codec.h"
+
+namespace tidewater::history {
+
+// It must see the ticks in order, from a checkpoint on.
+class RowCodec {
+ public:
+  // `pods` are those of the entry's checkpoint that it does not hold itself, and come before its other objects.
+  std::string pack(JournalEntry entry, const std::vector<Shared<Pod>>& pods = {});
+  // `follows`: the last call had the tick before.
+  Result<JournalEntry> unpack(std::string_view row, bool follows);
+
+ private:
+  UsageCodec usage_codec_;
+};
+
+}  // namespace tidewater::history

@@ -1,0 +1,49 @@
+#include "coordinator/kube/request_budget.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/clock.h"
+
+namespace tidewater::kube {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+constexpr double kBurstSeconds = 2;
+constexpr std::array<double, 3> kUsableShares{1, 0.75, 0.25};  // By urgency.
+
+}  // namespace
+
+void RequestBudget::set_rate(int64_t requests_per_second) {
+  const std::scoped_lock lock(mutex_);
+  per_second_ = static_cast<double>(requests_per_second);
+}
+
+void RequestBudget::refill(Duration now) {
+  if (now > refilled_) spent_ = std::max(0.0, spent_ - per_second_ * Seconds(now - refilled_).count());
+  refilled_ = std::max(refilled_, now);
+}
+
+// The debt is bounded, so that a long list, which waits for nothing, delays scaling by a second at most.
+void RequestBudget::spend(Duration now) {
+  const std::scoped_lock lock(mutex_);
+  refill(now);
+  spent_ = std::min(spent_ + 1, (kBurstSeconds + 1) * per_second_);
+}
+
+Duration RequestBudget::delay(Urgency urgency, Duration now) {
+  const std::scoped_lock lock(mutex_);
+  if (per_second_ == 0) return 0s;
+  refill(now);
+  const double usable = kUsableShares.at(static_cast<size_t>(urgency)) * kBurstSeconds * per_second_;
+  return std::chrono::ceil<Duration>(Seconds(std::max(0.0, spent_ + 1 - usable) / per_second_));
+}
+
+void RequestBudget::wait(Urgency urgency, const std::stop_token& stop) {
+  for (Duration left = delay(urgency, monotonic_now()); left > 0s; left = delay(urgency, monotonic_now())) {
+    if (!sleep_for(stop, left)) return;
+  }
+}
+
+}  // namespace tidewater::kube

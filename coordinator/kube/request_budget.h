@@ -1,0 +1,37 @@
+// Limits the rate of our requests to the API server. Every request spends from it, but only some wait for it: the Lease
+// and the watches must not, and a write may not once its lease has been checked. Thread-safe.
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+
+#include "common/time.h"
+
+namespace tidewater::kube {
+
+enum class Urgency : uint8_t {
+  Scaling,    // May use it all.
+  Polling,    // Leaves a quarter of the burst.
+  Informing,  // Leaves three quarters, so status and events go only when nothing else is waiting.
+};
+
+class RequestBudget {
+ public:
+  // It saves up for two seconds. Without a rate, nothing waits.
+  void set_rate(int64_t requests_per_second);
+
+  void spend(Duration now);
+  // Until a request of that urgency may go; zero if it may now.
+  Duration delay(Urgency urgency, Duration now);
+  void wait(Urgency urgency, const std::stop_token& stop);
+
+ private:
+  void refill(Duration now);
+
+  std::mutex mutex_;
+  double per_second_ = 0;
+  double spent_ = 0;  // Over the burst, it is a debt.
+  Duration refilled_{};
+};
+
+}  // namespace tidewater::kube
