@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from scale_figures import Stretch, Table
-from scale_rig import Rig
+from scale_rig import WHOLE_WITHIN_SECONDS, Rig
 
 MOST_TICK_MS = 1000
 STEP_SECONDS = 120
@@ -75,17 +75,18 @@ def wrong_decisions(rig: Rig, since: float) -> int:
 
 def start(rig: Rig) -> dict[str, float]:
     """Seconds from the coordinator's exec until each of these."""
-    rig.require("a whole view, with every agent heard", lambda: rig.is_whole(rig.readings[-1]))
+    rig.require("the coordinator's metrics", lambda: rig.readings)
+    rig.wait_until_whole()
     (written,) = seconds_until_raised(rig, {rig.overloaded_at_start: rig.started})
-    ready = next(reading.time for reading in rig.readings if reading.metrics["ready"] == 1) - rig.started
-    whole = next(reading.time for reading in rig.readings if rig.is_whole(reading)) - rig.started
+    ready = next((reading.time for reading in rig.readings if reading.metrics["ready"] == 1), math.inf) - rig.started
+    whole = next((reading.time for reading in rig.readings if rig.is_whole(reading)), math.inf) - rig.started
     return {"ready": ready, "whole": whole, "written": written}
 
 
 def cold_start(rig: Rig, table: Table) -> None:
     seconds = start(rig)
     table.add("start", "Until the view is complete", seconds["ready"], "s")
-    table.add("start", "Until every agent is heard too", seconds["whole"], "s")
+    table.add("start", "Until every agent is heard too", seconds["whole"], "s", WHOLE_WITHIN_SECONDS)
     table.add("start", "Until the first decision", max(seconds["ready"], seconds["written"]), "s", 30)
     table.add("start", "Longest tick", Stretch(rig.readings[:]).tick_ms(1), "ms")
     table.add("start", "CPU time", rig.readings[-1].cpu_seconds, "s")
@@ -177,8 +178,7 @@ def disturb(rig: Rig, table: Table, phase: str, command: str, has_happened: Call
         rig.generator.ask(command)
         rig.require(f"the {phase}", lambda: has_happened(began))
         rig.wait_ticks(1)
-        rig.require(f"a whole view after the {phase}", lambda: rig.is_whole(rig.readings[-1]))
-        figures["Until the view is whole again"] = time.time() - began
+        figures["Until the view is whole again"] = time.time() - began if rig.wait_until_whole() else math.inf
         (figures["A step afterwards, until its write"],) = step_together(rig, 1)
 
     stretch = measure(rig, work)

@@ -19,6 +19,8 @@ MIB = 1 << 20
 SCRAPE_PERIOD_SECONDS = 0.25
 CENSUS_PERIOD_SECONDS = 2
 PATIENCE_SECONDS = 300
+WHOLE_WITHIN_SECONDS = 120
+PROGRESS_PERIOD_SECONDS = 10
 STEP_FACTOR = 2
 # No proxy setting, kubeconfig or cloud credential of the user's reaches a child.
 ENVIRONMENT = {"PATH": "/usr/bin:/bin"}
@@ -213,6 +215,16 @@ class Rig:
                 return False
             time.sleep(SCRAPE_PERIOD_SECONDS)
         return True
+
+    def wait_until_whole(self) -> bool:
+        """It says how far it has come, since that can take long."""
+        for _ in range(WHOLE_WITHIN_SECONDS // PROGRESS_PERIOD_SECONDS):
+            if self.wait_for(lambda: self.is_whole(self.readings[-1]), PROGRESS_PERIOD_SECONDS):
+                return True
+            for reading in self.readings[-1:]:
+                print(f"{reading.time - self.started:.0f} s: the view is {'' if reading.metrics['ready'] else 'in'}"
+                      f"complete, and {reading.metrics['agents_reporting']:,.0f} agents are heard", file=sys.stderr)
+        return False
 
     def require(self, what: str, condition: Callable[[], object]) -> None:
         if not self.wait_for(condition):

@@ -1,8 +1,5 @@
 #include "tools/bench_scale/agent_swarm.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include "common/text.h"
 
 namespace tidewater::bench {
@@ -10,8 +7,6 @@ namespace {
 
 // Late enough to leave the coordinator's tick alone, and early enough for 5,000 samples.
 constexpr Duration kPreparationLead = 300ms;
-// Real agents take no CPU from the coordinator. With a still lower priority, a busy one would silence these.
-constexpr int kNiceness = 5;
 
 }  // namespace
 
@@ -22,9 +17,8 @@ AgentSwarm::AgentSwarm(const Blueprint& blueprint, LiveCluster& cluster, std::st
       messages_(blueprint.machines.size()) {
   for (const Machine& machine : blueprint.machines) meters_.emplace_back(machine, wall_now());
   prepare(wall_now());  // The first time takes longest, since every pod is new.
-  std::future<void> listening = listening_.get_future();
+  listen();
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
-  listening.get();
 }
 
 nlohmann::json AgentSwarm::figures() const {
@@ -35,14 +29,6 @@ nlohmann::json AgentSwarm::figures() const {
 }
 
 void AgentSwarm::run(const std::stop_token& stop) {
-  setpriority(PRIO_PROCESS, gettid(), kNiceness);  // ZeroMQ's threads inherit it.
-  try {
-    listen();
-    listening_.set_value();
-  } catch (const std::exception&) {
-    listening_.set_exception(std::current_exception());
-    return;
-  }
   WallTime second = std::chrono::ceil<std::chrono::seconds>(wall_now());
   while (sleep_for(stop, second - kPreparationLead - wall_now())) {
     sending_ms_ += std::max<int64_t>(0, (last_encrypted_.load() - (second - 1s)).count());

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <future>
 #include <zmq.hpp>
 
 #include "tools/bench_scale/live_cluster.h"
@@ -48,7 +47,6 @@ class AgentSwarm {
   std::atomic<int64_t> drops_ = 0;
   std::optional<zmq::context_t> context_;
   std::vector<zmq::socket_t> sockets_;
-  std::promise<void> listening_;
   std::jthread thread_;
 };
 
