@@ -4,7 +4,7 @@
 #include <capnp/serialize.h>
 
 #include <algorithm>
-#include <cctype>
+#include <array>
 #include <cstring>
 
 #include "schemas/sample.capnp.h"
@@ -120,22 +120,28 @@ Result<NodeCpuReading> read(schema::NodeCpu::Reader from) {
 // False if two items have the same key.
 template <typename T>
 bool sort_by_unique(std::vector<T>& items, std::string T::* key) {
-  std::ranges::sort(items, {}, key);
+  if (!std::ranges::is_sorted(items, {}, key)) std::ranges::sort(items, {}, key);
   return std::ranges::adjacent_find(items, {}, key) == items.end();
 }
 
-Result<PodSample> read(schema::Pod::Reader from, size_t max_containers) {
-  PodSample pod{.uid = text_of(from.getUid()), .cgroup = read(from.getCgroup()), .pressure = read(from.getPressure())};
+void assign(std::string& to, capnp::Text::Reader text) { to.assign(text.cStr(), text.size()); }
+
+Result<> read(schema::Pod::Reader from, size_t max_containers, PodSample& pod) {
+  assign(pod.uid, from.getUid());
+  pod.cgroup = read(from.getCgroup());
+  pod.pressure = read(from.getPressure());
   if (!is_pod_uid(pod.uid)) return fail(ErrorKind::Corrupt, "a pod's UID is not valid");
   const auto containers = from.getContainers();
   if (containers.size() > max_containers) return fail(ErrorKind::Corrupt, "more than {} containers", kMaxContainers);
-  pod.containers.reserve(containers.size());
+  pod.containers.resize(containers.size());
+  auto next = pod.containers.begin();
   for (const auto container : containers) {
-    pod.containers.push_back({text_of(container.getId()), read(container.getCgroup())});
-    if (!is_container_id(pod.containers.back().id)) return fail(ErrorKind::Corrupt, "a container's id is not valid");
+    assign(next->id, container.getId());
+    next->cgroup = read(container.getCgroup());
+    if (!is_container_id((next++)->id)) return fail(ErrorKind::Corrupt, "a container's id is not valid");
   }
   if (!sort_by_unique(pod.containers, &ContainerSample::id)) return fail(ErrorKind::Corrupt, "a container is repeated");
-  return pod;
+  return {};
 }
 
 Result<std::vector<VolumeSample>> read(capnp::List<schema::Volume>::Reader from) {
@@ -151,17 +157,18 @@ Result<std::vector<VolumeSample>> read(capnp::List<schema::Volume>::Reader from)
   return volumes;
 }
 
-Result<Sample> read(schema::Sample::Reader from) {
-  Sample sample{.node = text_of(from.getNode()),
-                .boot_id = text_of(from.getBootId()),
-                .monotonic_ns = from.getMonotonicNs(),
-                .unix_ms = from.getUnixMs(),
-                .agent_version = text_of(from.getAgentVersion()),
-                .filesystem = read(from.getFilesystem()),
-                .working_set_bytes = figure(from.getWorkingSetBytes()),
-                .pressure = read(from.getPressure()),
-                .kubelet_filesystem = read(from.getKubeletFilesystem()),
-                .refused_clients = figure(from.getRefusedClients())};
+Result<> read(schema::Sample::Reader from, Sample& sample) {
+  sample = {.node = text_of(from.getNode()),
+            .boot_id = text_of(from.getBootId()),
+            .monotonic_ns = from.getMonotonicNs(),
+            .unix_ms = from.getUnixMs(),
+            .agent_version = text_of(from.getAgentVersion()),
+            .filesystem = read(from.getFilesystem()),
+            .pods = std::move(sample.pods),
+            .working_set_bytes = figure(from.getWorkingSetBytes()),
+            .pressure = read(from.getPressure()),
+            .kubelet_filesystem = read(from.getKubeletFilesystem()),
+            .refused_clients = figure(from.getRefusedClients())};
   if (sample.node.empty() || sample.boot_id.empty() || sample.monotonic_ns < 0) {
     return fail(ErrorKind::Corrupt, "the node, boot id or time is missing");
   }
@@ -177,28 +184,42 @@ Result<Sample> read(schema::Sample::Reader from) {
 
   const auto pods = from.getPods();
   if (pods.size() > kMaxPods) return fail(ErrorKind::Corrupt, "more than {} pods", kMaxPods);
-  sample.pods.reserve(pods.size());
+  sample.pods.resize(pods.size());
   size_t containers_left = kMaxContainers;
+  auto next = sample.pods.begin();
   for (const auto item : pods) {
-    auto pod = read(item, containers_left);
-    if (!pod) return fail(pod.error());
-    containers_left -= pod->containers.size();
-    sample.pods.push_back(std::move(*pod));
+    if (Result<> pod = read(item, containers_left, *next); !pod) return pod;
+    containers_left -= (next++)->containers.size();
   }
   if (!sort_by_unique(sample.pods, &PodSample::uid)) return fail(ErrorKind::Corrupt, "a pod is repeated");
-  return sample;
+  return {};
+}
+
+using Alphabet = std::array<uint8_t, 256>;
+
+constexpr Alphabet alphabet_of(std::string_view letters) {
+  Alphabet alphabet{};
+  for (const unsigned char letter : letters) alphabet.at(letter) = 1;
+  return alphabet;
+}
+
+// Without a branch for each letter, since no processor can foresee those of a random id.
+bool is_written_in(const Alphabet& alphabet, std::string_view text) {
+  uint8_t all = 1;
+  for (const unsigned char letter : text) all &= alphabet[letter];
+  return all != 0;
 }
 
 }  // namespace
 
 bool is_pod_uid(std::string_view text) {
-  return !text.empty() && text.size() <= 64 &&
-         std::ranges::all_of(text, [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; });
+  static constexpr Alphabet kAlphabet = alphabet_of("-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz");
+  return !text.empty() && text.size() <= 64 && is_written_in(kAlphabet, text);
 }
 
 bool is_container_id(std::string_view text) {
-  return text.size() == 64 &&
-         std::ranges::all_of(text, [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); });
+  static constexpr Alphabet kAlphabet = alphabet_of("0123456789abcdef");
+  return text.size() == 64 && is_written_in(kAlphabet, text);
 }
 
 std::string encode(const Sample& sample) {
@@ -225,6 +246,11 @@ std::string encode(const Sample& sample) {
 }
 
 Result<Sample> decode(std::string_view bytes) {
+  Sample sample;
+  return decode_into(bytes, sample).map([&sample] { return std::move(sample); });
+}
+
+Result<> decode_into(std::string_view bytes, Sample& sample) {
   if (bytes.size() > kMaxSampleBytes) return fail(ErrorKind::Corrupt, "more than {} bytes", kMaxSampleBytes);
   if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) {
     return fail(ErrorKind::Corrupt, "{} bytes are not a whole message", bytes.size());
@@ -235,7 +261,7 @@ Result<Sample> decode(std::string_view bytes) {
     // Each word is visited once, so only pointers that share a target can reach this traversal limit.
     capnp::FlatArrayMessageReader message(words, {.traversalLimitInWords = 2 * words.size(), .nestingLimit = 16});
     if (message.getEnd() != words.end()) return fail(ErrorKind::Corrupt, "bytes follow the end of the message");
-    return read(message.getRoot<schema::Sample>());
+    return read(message.getRoot<schema::Sample>(), sample);
   } catch (const kj::Exception& error) {
     return fail(ErrorKind::Corrupt, "not a valid Cap'n Proto message ({})", error.getDescription().cStr());
   }

@@ -117,5 +117,7 @@ std::string encode(const Sample& sample);
 
 // Takes untrusted bytes at any alignment. Pods come back sorted by UID and containers by id, with none repeated.
 Result<Sample> decode(std::string_view bytes);
+// The same, into the buffers of an earlier sample. After an error its content means nothing.
+Result<> decode_into(std::string_view bytes, Sample& sample);
 
 }  // namespace tidewater::wire

@@ -45,6 +45,7 @@ World Engine::world() const {
 void Engine::follow_process(const TickInput& input, Ledger& ledger) {
   if (input.restarted) {  // Windows outlive the process; its view of the world and its actions do not.
     cluster_ = {};
+    census_.clear();
     memory_.term = 0;
     memory_.flights.clear();
     memory_.standings.clear();
@@ -89,6 +90,7 @@ void Engine::follow_settings(const TickInput& input, Ledger& ledger) {
                      .detail = to_lower(name_of(input.settings->mode)),
                      .changes = first ? std::vector<KeyChange>() : changes_between(memory_.settings, *input.settings)});
     memory_.settings = *input.settings;
+    census_.clear();
     memory_.settings_error.clear();
     memory_.last_scan.reset();
 

@@ -57,6 +57,7 @@ class Engine {
   ChangeCounts sample_layouts_;  // By node.
   std::vector<Turn> turns_;      // In the order of the cluster's scalers.
   Stamp turns_stamp_;
+  NodeCensus census_;
 };
 
 }  // namespace tidewater

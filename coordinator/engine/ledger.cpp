@@ -131,7 +131,7 @@ bool Ledger::shows(const Operation& operation) const {
 
 std::optional<Disposition> Ledger::submit(const Verdict& verdict, Mode mode) {
   const Subject& subject = verdict.subject;
-  Standing* standing = lookup(memory_.standings, subject);
+  Standing* standing = this->standing(subject);
   if (standing && (unsettled(subject) || holds_back(verdict))) {
     standing->tick = memory_.tick;  // The view is about to change, so this verdict means little.
     return std::nullopt;
@@ -156,6 +156,13 @@ std::optional<Disposition> Ledger::submit(const Verdict& verdict, Mode mode) {
   standing->disposition = disposition;
   standing->tick = memory_.tick;
   return disposition;
+}
+
+Standing* Ledger::standing(const Subject& subject) {
+  const auto end = memory_.standings.end();
+  if (last_asked_ != end && last_asked_->first != subject) ++last_asked_;
+  if (last_asked_ == end || last_asked_->first != subject) last_asked_ = memory_.standings.find(subject);
+  return last_asked_ == end ? nullptr : &last_asked_->second;
 }
 
 void Ledger::announce(Reason reason) { record({.reason = std::move(reason)}, Disposition::Noted, 0); }

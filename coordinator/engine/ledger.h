@@ -23,6 +23,8 @@ class Ledger {
   // Sends a write that only informs. It holds no subject and leaves no decision.
   void send(Operation operation);
 
+  // Null if it had no verdict in the last tick. Fastest if subjects are asked about in their order.
+  Standing* standing(const Subject& subject);
   // Whether its last action may yet change what we see of it.
   bool unsettled(const Subject& subject) const;
   // Why its last action failed, if it did so recently.
@@ -43,6 +45,7 @@ class Ledger {
 
   Memory& memory_;
   const ClusterState& cluster_;
+  std::map<Subject, Standing>::iterator last_asked_ = memory_.standings.end();
   TickOutput output_;
 };
 

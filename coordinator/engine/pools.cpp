@@ -19,9 +19,8 @@ constexpr size_t kMostPoolEventsPerTick = 100;
 // Submits verdicts, and sends the events that go with them.
 class PoolClerk {
  public:
-  PoolClerk(const World& world, const ClusterView& view, const Memory& memory, Ledger& ledger)
+  PoolClerk(const World& world, const ClusterView& view, Ledger& ledger)
       : world_(world),
-        memory_(memory),
         ledger_(ledger),
         // The cluster-autoscaler's events and ConfigMap are its own for as long as it runs.
         speaks_(world.leading && !view.has_rival_autoscaler &&
@@ -32,7 +31,7 @@ class PoolClerk {
   Disposition submit(const Verdict& verdict, Mode mode) {
     std::vector<PostEvent> events;
     if (speaks_ && sent_.size() < kMostPoolEventsPerTick) {
-      const Standing* old = lookup(memory_.standings, verdict.subject);
+      const Standing* old = ledger_.standing(verdict.subject);
       if (old == nullptr || old->verdict.reason.code != verdict.reason.code) events = events_of_news(world_, verdict);
     }
     const bool acts = verdict.operation.has_value();
@@ -50,7 +49,6 @@ class PoolClerk {
   }
 
   const World& world_;
-  const Memory& memory_;
   Ledger& ledger_;
   bool speaks_;
   std::set<std::pair<ObjectRef, std::string>> sent_;
@@ -82,7 +80,7 @@ void Engine::run_pools(const World& world, Ledger& ledger) {
     return ledger.has_failed(entry.second.scaler) || pods_to_come(world, entry.first, entry.second) == 0;
   });
   const std::map<std::string, Intent> in_flight = intents_in_flight(memory_);
-  ClusterView view = view_cluster(world, in_flight, memory_.pools);
+  ClusterView view = view_cluster(world, in_flight, memory_.pools, census_);
   std::optional<Placement> ground;
   const auto placement = [&]() -> Placement& {
     if (!ground) clear_the_ground(world, view, ground.emplace(cluster_));
@@ -96,7 +94,7 @@ void Engine::run_pools(const World& world, Ledger& ledger) {
     memory_.pacing = {};
   }
   for (const std::string& pool : growth.doubted) memory_.pools.at(pool).specimen->has_refused = true;
-  PoolClerk clerk(world, view, memory_, ledger);
+  PoolClerk clerk(world, view, ledger);
   std::optional<Warning> warning = priority_warning(world);
   for (PoolView& pool : view.pools) {
     submit_pool(world, pool, growth, std::exchange(warning, std::nullopt), in_flight.contains(pool.name()), clerk);

@@ -87,6 +87,7 @@ void Engine::take_pools(const TickInput& input) {
   for (const PoolReading& reading : input.pools) {
     PoolMemory* pool = lookup(memory_.pools, reading.pool);
     if (!pool) continue;
+    census_.forget_members(reading.pool);
     if (reading.group) take_group(*reading.group, memory_.wall, *pool);
     pool->error = reading.error;
     pool->read_at = memory_.now();

@@ -76,9 +76,9 @@ void add_cell(std::vector<Cell>& cells, const Cell& cell, Duration step) {
 void gauge_cells(const Engine& engine, const std::function<bool(const SeriesId&)>& wanted, Duration step,
                  const std::function<void(const SeriesId&, Figure, const Cell&)>& visit) {
   const int64_t start = engine.memory().wall.time_since_epoch() / 1s;
-  const int64_t end = start + ticks_between_readings(engine);
   const int64_t seconds = step / 1s;
   gauge_series(engine, wanted, [&](const SeriesId& id, const std::vector<Reading>& readings) {
+    const int64_t end = start + ticks_between_readings(engine, id.kind);
     for (int64_t from = start, before = 0; from < end; from = before) {
       before = std::min(end, from - from % seconds + seconds);
       for (const Reading& reading : readings) {

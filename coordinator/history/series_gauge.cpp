@@ -148,7 +148,11 @@ class Gauging {
  public:
   Gauging(const Engine& engine, const std::function<bool(const SeriesId&)>& wanted,
           const std::function<void(const SeriesId&, const Readings&)>& visit)
-      : engine_(engine), wanted_(wanted), visit_(visit), stride_(ticks_between_readings(engine)) {}
+      : engine_(engine),
+        wanted_(wanted),
+        visit_(visit),
+        stride_(ticks_between_readings(engine, SeriesKind::Workload)),
+        container_stride_(ticks_between_readings(engine, SeriesKind::Container)) {}
 
   void run() const {
     if (is_due({}, {})) {
@@ -181,6 +185,10 @@ class Gauging {
     return engine_.memory().tick % stride_ == turn_of(ns, name) % stride_;
   }
 
+  bool are_containers_due(std::string_view ns, std::string_view owner) const {
+    return engine_.memory().tick % container_stride_ == turn_of(ns, owner) % container_stride_;
+  }
+
   template <typename Read>
   void offer(const SeriesId& id, const Read& read) const {
     if (!wanted_ || wanted_(id)) visit_(id, read());
@@ -189,11 +197,12 @@ class Gauging {
   void tally_shape(const std::string& ns, const PodShape& shape, const PodSet& pods, Tallies& tallies) const {
     if (!shape.owner.kind.empty()) {
       const auto [kind, name] = top_owner_of(shape);
-      if (is_due(ns, name)) tally_pods(fmt::format("{}/{}/{}/", ns, kind, name), shape, pods, tallies);
+      if (are_containers_due(ns, name)) tally_pods(fmt::format("{}/{}/{}/", ns, kind, name), shape, pods, tallies);
       return;
     }
     for (const Pod* pod : pods) {
-      if (is_due(ns, pod->key.name)) tally_pods(fmt::format("{}/Pod/{}/", ns, pod->key.name), shape, {pod}, tallies);
+      if (are_containers_due(ns, pod->key.name))
+        tally_pods(fmt::format("{}/Pod/{}/", ns, pod->key.name), shape, {pod}, tallies);
     }
   }
 
@@ -212,14 +221,16 @@ class Gauging {
   const std::function<bool(const SeriesId&)>& wanted_;
   const std::function<void(const SeriesId&, const Readings&)>& visit_;
   uint64_t stride_;
+  uint64_t container_stride_;
 };
 
 }  // namespace
 
-int64_t ticks_between_readings(const Engine& engine) {
+int64_t ticks_between_readings(const Engine& engine, SeriesKind kind) {
   const size_t nodes = engine.cluster().nodes().size();
   if (nodes <= 30) return 1;
-  return nodes <= 300 ? 5 : 15;
+  if (nodes <= 300) return 5;
+  return nodes > 1000 && kind == SeriesKind::Container ? 60 : 15;
 }
 
 void gauge_series(const Engine& engine, const std::function<bool(const SeriesId&)>& wanted,

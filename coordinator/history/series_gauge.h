@@ -12,7 +12,7 @@ struct Reading {
 };
 
 // For how many ticks a reading stands. In a large cluster the series take turns, so that no tick gauges every pod.
-int64_t ticks_between_readings(const Engine& engine);
+int64_t ticks_between_readings(const Engine& engine, SeriesKind kind);
 
 // Visits the series whose turn it is, after a tick.
 void gauge_series(const Engine& engine, const std::function<bool(const SeriesId&)>& wanted,

@@ -12,6 +12,8 @@ constexpr Duration kMaxBackoff = 4s;
 // An agent cuts its links to take up new keys, just after a sample. This has them back before the next.
 constexpr Duration kMinBackoffInRotation = 100ms;
 constexpr Duration kLongSilence = 30s;
+// Where CPU is short, more handshakes at once would all outlast the silence limit, and be tried again without end.
+constexpr size_t kPlansOfUnansweredDials = 30;
 
 }  // namespace
 
@@ -41,6 +43,7 @@ void Links::heard(const std::string& url, Duration now) {
   const auto found = links_.find(url);
   if (found == links_.end() || !found->second.dialled) return;
   found->second.deadline = now + silence_limit_;
+  found->second.answered = true;
   found->second.backoff = {};
   found->second.heard_with_newest = found->second.key_index == 0;
   found->second.quiet_since = now;
@@ -62,8 +65,10 @@ void Links::observe(const LinkEvent& event, Duration now) {
 
 LinkPlan Links::plan(Duration now) {
   std::vector<decltype(links_)::value_type*> due;
+  size_t room = kPlansOfUnansweredDials * max_dials_per_plan_;
   for (auto& entry : links_) {
     auto& [url, link] = entry;
+    if (link.dialled && !link.answered && room > 0) --room;
     if (now < link.deadline) continue;
     if (link.dialled) {
       hang_up(url, link, now);
@@ -73,12 +78,13 @@ LinkPlan Links::plan(Duration now) {
   }
   // The longest wait goes first, so that agents that keep failing cannot starve the others.
   std::ranges::sort(due, {}, [](const auto* entry) { return std::tie(entry->second.deadline, entry->first); });
-  due.resize(std::min(due.size(), max_dials_per_plan_));
+  due.resize(std::min({due.size(), max_dials_per_plan_, room}));
   for (auto* entry : due) {
     auto& [url, link] = *entry;
     // libzmq gives no reason for cutting a link whose frame is too large, but it does for the network's failures.
     if (std::exchange(link.disconnected_unexplained, false)) next_.cut_for_size.push_back(url);
     link.dialled = true;
+    link.answered = false;
     link.deadline = now + silence_limit_;
     link.quiet_since = link.quiet_since.value_or(now);
     next_.dial.push_back(url);

@@ -49,6 +49,7 @@ class Links {
  private:
   struct Link {
     bool dialled = false;
+    bool answered = false;
     Duration deadline{};  // To hang up if dialled, and else to dial.
     Duration backoff{};
     bool disconnected_unexplained = false;

@@ -73,9 +73,7 @@ Cgroup counters_of(const wire::CgroupReading& reading, uint64_t name) {
 
 UsageLayout layout_in(const wire::Sample& sample, size_t containers) {
   UsageLayout layout;
-  layout.uids.reserve(sample.pods.size());
-  layout.container_ends.reserve(sample.pods.size());
-  layout.container_ids.reserve(containers);
+  layout.reserve(sample.pods.size(), containers);
   for (const wire::PodSample& pod : sample.pods) {
     layout.add_pod(pod.uid);
     for (const wire::ContainerSample& container : pod.containers) layout.add_container(short_id(container.id));

@@ -108,29 +108,29 @@ void Receiver::run(const std::stop_token& stop) {
 }
 
 void Receiver::accept(const Message& message) {
-  auto sample = wire::decode(message.bytes);
+  const Result<> decoded = wire::decode_into(message.bytes, sample_);
   const std::string& peer = message.peer_ip;
   const std::scoped_lock lock(mutex_);
   if (message.bytes.size() > wire::kMaxSampleBytes) {
-    count_drop(&Counters::oversized, peer, sample.error().message);
+    count_drop(&Counters::oversized, peer, decoded.error().message);
     return;
   }
-  if (message.has_more_parts || !sample) {
-    count_drop(&Counters::malformed, peer, sample ? "it has several parts" : sample.error().message);
+  if (message.has_more_parts || !decoded) {
+    count_drop(&Counters::malformed, peer, decoded ? "it has several parts" : decoded.error().message);
     return;
   }
-  const auto found = nodes_.find(sample->node);
+  const auto found = nodes_.find(sample_.node);
   if (found == nodes_.end() || std::ranges::count(found->second.agents, peer, &wire::Endpoint::ip) == 0) {
-    count_drop(&Counters::wrong_peer, peer, fmt::format("the agent of node {} is not at that address", sample->node));
+    count_drop(&Counters::wrong_peer, peer, fmt::format("the agent of node {} is not at that address", sample_.node));
     return;
   }
   const Duration now = monotonic_now();
   for (const wire::Endpoint& agent : found->second.agents) {
     if (agent.ip == peer) links_.heard(agent.url(), now);
   }
-  link_log_.heard(peer, *sample, now, wall_now());
+  link_log_.heard(peer, sample_, now, wall_now());
   const bool supersedes = found->second.samples.has_waiting();
-  if (!found->second.samples.add(*sample, now)) {
+  if (!found->second.samples.add(sample_, now)) {
     count_drop(&Counters::out_of_order, peer, "it is no newer than the last");
     return;
   }

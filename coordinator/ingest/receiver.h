@@ -81,6 +81,7 @@ class Receiver {
   std::unique_ptr<Subscriber> subscriber_;
   std::filesystem::path key_directory_;
   std::string key_problem_;
+  wire::Sample sample_;  // The last, whose buffers serve the next.
 
   mutable std::mutex mutex_;
   Links links_;  // Only the thread changes it, and so may read it without the mutex.

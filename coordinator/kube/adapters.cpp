@@ -44,6 +44,7 @@ void Adapters::drain(TickInput& input) {
 }
 
 void Adapters::poll(const MetricQuery& query) {
+  client_.budget().wait(Urgency::Polling, stop_.get_token());
   Answer answer = fetch(query);
   const std::scoped_lock lock(mutex_);
   if (periods_.contains(query)) answers_[query] = std::move(answer);

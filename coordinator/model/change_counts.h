@@ -18,15 +18,16 @@ class ChangeCounts {
  public:
   void note(std::string_view topic) { ++counts_[slot_of(topic)]; }
 
-  Stamp stamp(std::string_view topic) const { return {slot_of(topic), counts_[slot_of(topic)]}; }
-  bool holds(Stamp stamp) const { return counts_[stamp.slot] == stamp.count; }
+  Stamp stamp(std::string_view topic) const { return {slot_of(topic), counts_[slot_of(topic)] + 1}; }
+  bool holds(Stamp stamp) const { return counts_[stamp.slot] + 1 == stamp.count; }
 
  private:
-  static constexpr uint32_t kSlots = 1U << 14;
+  // The largest cluster notes a thousand topics a tick, and each stamp that lapses for nothing costs a roster.
+  static constexpr uint32_t kSlots = 1U << 17;
 
   static uint32_t slot_of(std::string_view topic) { return std::hash<std::string_view>{}(topic) % kSlots; }
 
-  std::vector<uint32_t> counts_ = std::vector<uint32_t>(kSlots, 1);
+  std::vector<uint32_t> counts_ = std::vector<uint32_t>(kSlots);
 };
 
 }  // namespace tidewater

@@ -9,6 +9,7 @@ namespace tidewater {
 namespace {
 
 constexpr std::string_view kRivalsTopic = "/rivals";
+constexpr std::string_view kNodesTopic = "/nodes";
 constexpr std::string_view kScalersTopic = "/scalers";
 
 template <typename Index, typename Item>
@@ -49,6 +50,7 @@ void ClusterState::apply(const ClusterChanges& changes) {
     if (!std::holds_alternative<Scaler>(object)) remove(ref_of(object));
     add(object);
   }
+  retired_pods_.clear();
 }
 
 ClusterChanges ClusterState::snapshot() const {
@@ -138,6 +140,8 @@ Stamp ClusterState::stamp_pods(const std::string& ns, const Selector& selector) 
 
 Stamp ClusterState::stamp_rivals() const { return changes_.stamp(kRivalsTopic); }
 
+Stamp ClusterState::stamp_nodes() const { return changes_.stamp(kNodesTopic); }
+
 Stamp ClusterState::stamp_workload(const ObjectRef& workload) const { return changes_.stamp(topic_of(workload)); }
 
 Stamp ClusterState::stamp_scalers() const { return changes_.stamp(kScalersTopic); }
@@ -163,7 +167,10 @@ const std::set<ObjectRef>& ClusterState::scalers_of(const ObjectRef& workload) c
 void ClusterState::add(const Object& object) {
   std::visit(Overloaded{
                  [this](const Pod& pod) { add_pod(pod); },
-                 [this](const Node& node) { nodes_.emplace(node.name, node); },
+                 [this](const Node& node) {
+                   nodes_.emplace(node.name, node);
+                   changes_.note(kNodesTopic);
+                 },
                  [this](const Workload& workload) {
                    workloads_.emplace(workload.ref, workload);
                    changes_.note(topic_of(workload.ref));
@@ -220,6 +227,7 @@ void ClusterState::remove(const ObjectRef& ref) {
       break;
     case Kind::Node:
       nodes_.erase(ref.key.name);
+      changes_.note(kNodesTopic);
       break;
     case Kind::Deployment:
     case Kind::StatefulSet:
@@ -260,7 +268,7 @@ void ClusterState::remove_pod(const ObjectKey& key) {
     add_requests(load.requested, *pod->shape, -1);
     if (load.pods.empty()) by_node_.erase(pod->node);
   }
-  pods_.erase(found);
+  retired_pods_.push_back(std::move(pods_.extract(found).value()));
 }
 
 void ClusterState::remove_from_shape(const Pod& pod) {

@@ -36,6 +36,7 @@ class ClusterState {
   ClusterState(ClusterState&&) = default;
   ClusterState& operator=(ClusterState&&) = default;
 
+  // No pod that it adds has the address of one that it removes, so a cache can tell which pods are as they were.
   void apply(const ClusterChanges& changes);
   // The changes that would rebuild this state from nothing.
   ClusterChanges snapshot() const;
@@ -91,6 +92,7 @@ class ClusterState {
   // For caches. While a stamp holds, those objects are the same, and at the same addresses.
   Stamp stamp_pods(const std::string& ns, const Selector& selector) const;
   Stamp stamp_rivals() const;
+  Stamp stamp_nodes() const;
   // With the scalers that name it.
   Stamp stamp_workload(const ObjectRef& workload) const;
   // Only which there are. A scaler that changes keeps its address.
@@ -124,6 +126,7 @@ class ClusterState {
 
   std::vector<Kind> current_kinds_;
   std::set<Shared<Pod>, KeyOrder> pods_;
+  std::vector<Shared<Pod>> retired_pods_;
   std::map<std::string, Node> nodes_;
   std::map<ObjectRef, Workload> workloads_;
   std::map<ObjectRef, Scaler> scalers_;

@@ -3,11 +3,11 @@
 namespace tidewater {
 namespace {
 
+uint32_t uid_hash(const std::string& uid) { return static_cast<uint32_t>(std::hash<std::string>{}(uid)); }
+
 UsageLayout layout_of(const std::vector<PodUsage>& pods) {
   UsageLayout layout;
-  layout.uids.reserve(pods.size());
-  layout.container_ends.reserve(pods.size());
-  layout.container_ids.reserve(pods.size());
+  layout.reserve(pods.size(), pods.size());
   for (const PodUsage& pod : pods) {
     layout.add_pod(pod.uid);
     for (const ContainerUsage& container : pod.containers) layout.add_container(container.id);
@@ -17,7 +17,15 @@ UsageLayout layout_of(const std::vector<PodUsage>& pods) {
 
 }  // namespace
 
+void UsageLayout::reserve(size_t pods, size_t containers) {
+  uids.reserve(pods);
+  uid_hashes.reserve(pods);
+  container_ends.reserve(pods);
+  container_ids.reserve(containers);
+}
+
 void UsageLayout::add_pod(std::string uid) {
+  uid_hashes.push_back(uid_hash(uid));
   uids.push_back(std::move(uid));
   container_ends.push_back(static_cast<uint32_t>(container_ids.size()));
 }
@@ -28,9 +36,11 @@ void UsageLayout::add_container(uint64_t id) {
 }
 
 std::optional<size_t> UsageLayout::find_pod(const std::string& uid) const {
-  const auto found = std::ranges::lower_bound(uids, uid);
-  if (found == uids.end() || *found != uid) return std::nullopt;
-  return found - uids.begin();
+  const uint32_t hash = uid_hash(uid);
+  for (size_t pod = 0; pod < uid_hashes.size(); ++pod) {
+    if (uid_hashes[pod] == hash && uids[pod] == uid) return pod;
+  }
+  return std::nullopt;
 }
 
 std::optional<size_t> UsageLayout::find_container(size_t pod, uint64_t id) const {

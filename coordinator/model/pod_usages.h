@@ -51,10 +51,12 @@ struct ContainerCpu {
 
 struct UsageLayout {
   std::vector<std::string> uids;
+  std::vector<uint32_t> uid_hashes;      // They spare a search most of its waits for memory.
   std::vector<uint32_t> container_ends;  // For each pod, the place after its last container.
   std::vector<uint64_t> container_ids;
   auto operator<=>(const UsageLayout&) const = default;
 
+  void reserve(size_t pods, size_t containers);
   void add_pod(std::string uid);
   // To the last pod.
   void add_container(uint64_t id);
@@ -63,7 +65,6 @@ struct UsageLayout {
   std::span<const uint64_t> containers_of(size_t pod) const {
     return {container_ids.data() + first_container(pod), container_ids.data() + container_ends[pod]};
   }
-  // The pods must be sorted by UID.
   std::optional<size_t> find_pod(const std::string& uid) const;
   std::optional<size_t> find_container(size_t pod, uint64_t id) const;
   // Under gVisor and Kata a pod has no cgroup inside its own, or just one, which is none of its containers'.

@@ -66,9 +66,9 @@ NodeUsage NoisyCluster::measure(Host& host, bool with_memory) {
       std::ranges::copy(pod->processes, std::back_inserter(host.processes));
     }
   }
-  usage.pods = host.blanks;
+  std::vector<PodUsage> pods = host.blanks;
   auto process = host.processes.begin();
-  for (PodUsage& entry : usage.pods) {
+  for (PodUsage& entry : pods) {
     int64_t millicores = 0;
     for (ContainerUsage& container : entry.containers) {
       container = measure(*process++, with_memory);
@@ -77,6 +77,7 @@ NodeUsage NoisyCluster::measure(Host& host, bool with_memory) {
     entry.cpu_millicores = rounded_amount(static_cast<double>(millicores) + kSkewMillicores * noise());
     *usage.cpu_millicores += millicores;
   }
+  usage.pods = pods;
   return usage;
 }
 
@@ -94,7 +95,7 @@ void NoisyCluster::add_slow_usage(const NodeUsage& usage, SlowUsage& slow) {
       FilesystemUsage{1024 * kFilesystemMib, used_kib, 1024 * kFilesystemMib - used_kib, kInodes, used_kib / 64},
       std::nullopt,
       true};
-  if (!usage.pods.empty()) node.pods.push_back({usage.pods.front().uid, pressure(20)});
+  if (usage.pods.size() > 0) node.pods.push_back({usage.pods.layout->uids.front(), pressure(20)});
   slow.nodes.push_back(std::move(node));
 }
 

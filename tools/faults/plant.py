@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SCRATCH = ROOT / "build/planted"
 TREE = SCRATCH / "build/release"
 PROGRAM = TREE / "bin/tidewater-faults"
-SOURCES = ["agent", "common", "coordinator", "deploy", "schemas", "tools"]
+SOURCES = ["agent", "common", "coordinator", "deploy", "schemas", "tests", "tools"]
 MOST_HOURS = 400
 
 SWITCH = """#pragma once
@@ -52,7 +52,7 @@ def build() -> None:
         if not copy.exists() or copy.read_bytes() != content:
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(content)
-    subprocess.run(["cmake", "-S", SCRATCH, "-B", TREE, "-G", "Ninja", "-DTIDEWATER_WERROR=ON", "-DBUILD_TESTING=OFF"],
+    subprocess.run(["cmake", "-S", SCRATCH, "-B", TREE, "-G", "Ninja", "-DTIDEWATER_WERROR=ON"],
                    check=True, stdout=subprocess.DEVNULL)
     subprocess.run(["ninja", "-C", TREE, f"-j{os.cpu_count()}", PROGRAM.name], check=True, stdout=sys.stderr)
 

@@ -12,8 +12,6 @@
 namespace tidewater {
 namespace {
 
-using NodesByInstance = std::unordered_map<std::string, std::vector<const Node*>>;
-
 std::optional<Reason> hold_of(const World& world, const ClusterView& view, const PoolView& pool) {
   const PoolMemory& memory = *pool.memory;
   if (view.syncing) return view.syncing;
@@ -27,21 +25,21 @@ std::optional<Reason> hold_of(const World& world, const ClusterView& view, const
   return view.brake;
 }
 
-bool is_young(const World& world, const Node& node) {
+bool is_young(const World& world, const NodeCensus::Entry& node) {
   return world.wall - node.created < world.settings.nodes.max_node_startup_time;
 }
 
-void count_node(const World& world, const Node& node, bool going, NodeCounts& counts) {
+void count_node(const World& world, const NodeCensus::Entry& entry, bool going, NodeCounts& counts) {
   ++counts.registered;
   if (going) {
     ++counts.being_deleted;
-  } else if (in_service(node, world.settings.nodes)) {
+  } else if (entry.in_service) {
     ++counts.ready;
-  } else if (is_young(world, node)) {
+  } else if (is_young(world, entry)) {
     ++counts.not_started;
   } else {
     ++counts.unready;
-    if (node.ready == Truth::True && awaits_gpus(node)) ++counts.resource_unready;
+    if (entry.node->ready == Truth::True && awaits_gpus(*entry.node)) ++counts.resource_unready;
   }
 }
 
@@ -52,21 +50,40 @@ bool too_many_unready(const NodeSettings& settings, int64_t unready, int64_t nod
 
 bool has_gpus(const Node* node) { return !gpu_resource(node->allocatable).empty(); }
 
-void find_starting_nodes(const World& world, PoolView& pool) {
+// `young` is by name.
+void find_starting_nodes(const std::vector<const NodeCensus::Entry*>& young, PoolView& pool) {
+  if (young.empty()) return;
   const auto& promised =
       pool.settings->node_template ? pool.settings->node_template : pool.memory->group->node_template;
   const bool promises_gpus =
       promised ? !gpu_resource(promised->allocatable).empty() : std::ranges::any_of(pool.nodes, has_gpus);
-  for (const Node* node : pool.nodes) {
-    if (!is_young(world, *node) || pool.is_going(*node)) continue;
-    if (!in_service(*node, world.settings.nodes) || (promises_gpus && !has_gpus(node))) pool.starting.push_back(node);
+  for (const NodeCensus::Entry* each : young) {
+    if (!each->in_service || (promises_gpus && !has_gpus(each->node))) pool.starting.push_back(each->node);
   }
 }
 
-void gather_nodes(const World& world, const NodesByInstance& nodes_by_instance, PoolView& pool, PoolMemory& memory) {
+// Each place comes with whether its machine is going.
+void take_nodes(const World& world, const NodeCensus& census, std::vector<std::pair<size_t, bool>> places,
+                PoolView& pool) {
+  std::ranges::sort(places);
+  std::vector<const NodeCensus::Entry*> young;
+  pool.nodes.reserve(places.size());
+  for (const auto& [place, going] : places) {
+    const NodeCensus::Entry& entry = census.entries()[place];
+    pool.nodes.push_back(entry.node);
+    count_node(world, entry, going, pool.counts);
+    if (going) pool.going.push_back(entry.node);
+    if (!going && is_young(world, entry)) young.push_back(&entry);
+  }
+  find_starting_nodes(young, pool);
+}
+
+void gather_nodes(const World& world, NodeCensus& census, PoolView& pool, PoolMemory& memory) {
+  std::vector<std::pair<size_t, bool>> places;
+  auto next = census.nodes_of(pool.name(), *memory.group).begin();
   for (const Member& member : memory.group->members) {
     const bool going = member.state == MemberState::Deleting;
-    const auto* nodes = lookup(nodes_by_instance, member.instance);
+    const std::vector<size_t>* nodes = *next++;
     if (!nodes) {
       if (!going && pool.counts.unregistered++ == 0) pool.unregistered = &member;
       const bool never_ran = member.state == MemberState::Creating || memory.newcomers.contains(member.instance);
@@ -74,15 +91,12 @@ void gather_nodes(const World& world, const NodesByInstance& nodes_by_instance, 
       continue;
     }
     memory.newcomers.erase(member.instance);
-    for (const Node* node : *nodes) {
-      pool.nodes.push_back(node);
-      count_node(world, *node, going, pool.counts);
-      if (going) pool.going.push_back(node);
-      if (!member.protection.empty()) pool.protections[node->name] = member.protection;
+    for (const size_t place : *nodes) {
+      places.emplace_back(place, going);
+      if (!member.protection.empty()) pool.protections[census.entries()[place].node->name] = member.protection;
     }
   }
-  for (auto* nodes : {&pool.nodes, &pool.going}) std::ranges::sort(*nodes, {}, &Node::name);
-  find_starting_nodes(world, pool);
+  take_nodes(world, census, std::move(places), pool);
   pool.arrived = std::ssize(pool.nodes) - std::ssize(pool.starting) - std::ssize(pool.going);
 }
 
@@ -94,7 +108,7 @@ void judge_health(const World& world, PoolView& pool) {
 }
 
 PoolView view_pool(const World& world, const PoolSettings& settings, const Intent* in_flight, PoolMemory& memory,
-                   const NodesByInstance& nodes_by_instance) {
+                   NodeCensus& census) {
   PoolView pool{.settings = &settings,
                 .memory = &memory,
                 .state = world.cluster.pool_state(settings.ref.name),
@@ -120,7 +134,7 @@ PoolView view_pool(const World& world, const PoolSettings& settings, const Inten
   pool.pinned = pool.state.pin && pool.state.pin->holds(world.wall) && pool.min <= pool.max;
   if (pool.pinned) pool.min = pool.max = std::clamp(pool.state.pin->replicas, pool.min, pool.max);
   if (world.cluster.lacks({Kind::Node})) return pool;
-  gather_nodes(world, nodes_by_instance, pool, memory);
+  gather_nodes(world, census, pool, memory);
   count_upcoming(world, order, pool, memory);
   judge_health(world, pool);
   follow_specimen(world, pool, memory);
@@ -129,7 +143,10 @@ PoolView view_pool(const World& world, const PoolSettings& settings, const Inten
 
 // As when a Cluster API pool is also configured by the cloud's group behind it. Each would undo the other's work.
 void hold_overlapping_pools(std::vector<PoolView>& pools) {
-  if (pools.size() < 2) return;
+  std::vector<const Node*> all;
+  for (const PoolView& pool : pools) all.insert(all.end(), pool.nodes.begin(), pool.nodes.end());
+  std::ranges::sort(all);
+  if (std::ranges::adjacent_find(all) == all.end()) return;
   std::unordered_map<const Node*, PoolView*> owners;
   const auto hold = [](PoolView& pool, const PoolView& other, const Node& node) {
     if (pool.hold) return;
@@ -165,6 +182,12 @@ void find_strangers(const World& world, std::vector<PoolView>& pools) {
 
 ClusterView view_cluster(const World& world, const std::map<std::string, Intent>& in_flight,
                          std::map<std::string, PoolMemory>& memories) {
+  NodeCensus census;
+  return view_cluster(world, in_flight, memories, census);
+}
+
+ClusterView view_cluster(const World& world, const std::map<std::string, Intent>& in_flight,
+                         std::map<std::string, PoolMemory>& memories, NodeCensus& census) {
   ClusterView view;
   if (const auto kind = world.cluster.lacks({Kind::Pod, Kind::Node, Kind::NodePoolState, Kind::Freeze, Kind::ReplicaSet,
                                              Kind::StatefulSet, Kind::DaemonSet, Kind::Job, Kind::ReplicationController,
@@ -178,13 +201,8 @@ ClusterView view_cluster(const World& world, const std::map<std::string, Intent>
     return pod->shape->rival->kind == RivalKind::ClusterAutoscaler;
   });
 
-  NodesByInstance nodes_by_instance;
-  for (const auto& [name, node] : world.cluster.nodes()) {
-    nodes_by_instance[instance_of(node.provider_id)].push_back(&node);
-    const bool terminating = node.removal && node.removal->phase == RemovalPhase::Terminating;
-    count_node(world, node, node.deleting || terminating, view.counts);
-  }
-  nodes_by_instance.erase("");
+  census.refresh(world);
+  for (const NodeCensus::Entry& entry : census.entries()) count_node(world, entry, entry.going, view.counts);
   if (too_many_unready(world.settings.nodes, view.counts.unready, view.counts.registered)) {
     view.brake = Reason{Code::ClusterUnhealthy, fmt::format("{} of {}", view.counts.unready, view.counts.registered)};
   }
@@ -192,7 +210,7 @@ ClusterView view_cluster(const World& world, const std::map<std::string, Intent>
   view.pools.reserve(world.settings.nodes.pools.size());
   for (const PoolSettings& settings : world.settings.nodes.pools) {
     const std::string& name = settings.ref.name;
-    PoolView pool = view_pool(world, settings, lookup(in_flight, name), memories.at(name), nodes_by_instance);
+    PoolView pool = view_pool(world, settings, lookup(in_flight, name), memories.at(name), census);
     pool.hold = hold_of(world, view, pool);
     view.counts.unregistered += pool.counts.unregistered;
     view.counts.long_unregistered += pool.counts.long_unregistered;

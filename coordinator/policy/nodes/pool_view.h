@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/model/pool_report.h"
-#include "coordinator/policy/world.h"
+#include "coordinator/policy/nodes/node_census.h"
 
 namespace tidewater {
 
@@ -95,6 +95,8 @@ struct ClusterView {
 };
 
 // `in_flight` has this coordinator's own unsettled cloud writes, by pool.
+ClusterView view_cluster(const World& world, const std::map<std::string, Intent>& in_flight,
+                         std::map<std::string, PoolMemory>& memories, NodeCensus& census);
 ClusterView view_cluster(const World& world, const std::map<std::string, Intent>& in_flight,
                          std::map<std::string, PoolMemory>& memories);
 

@@ -55,10 +55,12 @@ class Shrinker {
         check_debts(*node, memory);
         if (view.syncing || view.brake) memory.finding.reset();  // Time that we cannot judge never counts.
         nodes_.push_back({&pool, node, &memory, pool.is_going(*node)});
-        pooled_.insert(node->name);
       }
     }
-    std::erase_if(memories, [this](const auto& entry) { return !pooled_.contains(entry.first); });
+    if (memories.size() == nodes_.size()) return;
+    std::unordered_set<std::string_view> pooled;
+    for (const PoolNode& each : nodes_) pooled.insert(each.node->name);
+    std::erase_if(memories, [&pooled](const auto& entry) { return !pooled.contains(entry.first); });
   }
 
   // A removal never begins on the word of an earlier tick.
@@ -282,11 +284,12 @@ class Shrinker {
 
   // Nodes that bear our marks, and are in no pool any more.
   void release_strays() {
+    if (nodes_.size() == world_.cluster.nodes().size()) return;
     if (settings_.discovering || world_.cluster.lacks({Kind::Node}) ||
         std::ranges::any_of(view_.pools, &PoolView::unknown))
       return;
     for (const auto& [name, node] : world_.cluster.nodes()) {
-      if ((!node.removal && !node.unneeded_since) || pooled_.contains(name)) continue;
+      if ((!node.removal && !node.unneeded_since) || memories_.contains(name)) continue;
       Verdict verdict{.subject = {SubjectKind::Node, {"", name}}, .reason = {Code::NotAutoscaled}};
       Mode mode = world_.settings.mode;
       if (!node.removal) {
@@ -316,7 +319,6 @@ class Shrinker {
   std::string unpaid_debt_;
   std::map<const PoolNode*, std::string> stalled_;  // Why these, though due, are not drained.
   std::vector<PoolNode> nodes_;
-  std::unordered_set<std::string_view> pooled_;
   std::set<std::string> writing_;  // Pools: each has one cloud write at a time.
   ScaleInPlan plan_;
 };

@@ -8,7 +8,8 @@ namespace tidewater {
 namespace {
 
 // Long enough for agents to be dialled after a start, so that metrics.k8s.io is not asked about every workload then.
-constexpr Duration kWaitForAgent = 5s;
+Duration wait_for_agent(const World& world) { return 5s + std::ssize(world.cluster.nodes()) / 500 * 1s; }
+
 constexpr int64_t kSaturatedSamples = 5;
 constexpr Duration kSaturationShownFor = 1min;
 
@@ -60,7 +61,7 @@ void MetricEvaluator::finish() {
     return entry.second.samples.back().at + 2 * world_.settings.replicas.sync_period < world_.now;
   });
   memory_.without_agent_for = lacks_agent_ ? memory_.without_agent_for + kTickPeriod : 0s;
-  if (memory_.without_agent_for >= kWaitForAgent) queries_.insert(query_for({}, target_));
+  if (memory_.without_agent_for >= wait_for_agent(world_)) queries_.insert(query_for({}, target_));
 }
 
 Recommended MetricEvaluator::from_pods(size_t place, const MetricReading* reading) {

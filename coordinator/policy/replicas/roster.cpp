@@ -79,6 +79,23 @@ void find_samples(const World& world, RosterPod& pod, std::vector<const Containe
   }
 }
 
+// Of the pods that have not changed, which are in the same order as before. The others of `old` may be gone.
+void keep_samples(const Roster& old, Roster& roster) {
+  constexpr ptrdiff_t kMostSkipped = 16;
+  auto next = old.pods.begin();
+  for (RosterPod& pod : roster.pods) {
+    const auto end = next + std::min(kMostSkipped, old.pods.end() - next);
+    const auto same = std::ranges::find(next, end, pod.object, &RosterPod::object);
+    if (same == end) continue;
+    next = std::next(same);
+    pod.samples = same->samples;
+    pod.node = same->node;
+    pod.sandboxed = same->sandboxed;
+    std::copy_n(old.containers.begin() + same->first_container, pod.object->shape->containers.size(),
+                roster.containers.begin() + pod.first_container);
+  }
+}
+
 Roster roster_of(const ClusterState& cluster, const Scaler& scaler) {
   const ObjectRef ref = target_of(scaler);
   Roster roster{.of_target = cluster.stamp_workload(ref),
@@ -106,7 +123,10 @@ PodGroups group_pods(const World& world, const std::vector<const Pod*>& pods, co
 bool Roster::refresh(const World& world, const ChangeCounts& sample_layouts, const Scaler& scaler) {
   const ClusterState& cluster = world.cluster;
   const bool lapsed = !cluster.holds(of_target) || !cluster.holds(of_rivals) || !cluster.holds(of_pods);
-  if (lapsed) *this = roster_of(cluster, scaler);
+  if (lapsed) {
+    const Roster old = std::exchange(*this, roster_of(cluster, scaler));
+    keep_samples(old, *this);
+  }
   for (RosterPod& pod : pods) {
     if (sample_layouts.holds(pod.samples)) continue;
     pod.samples = sample_layouts.stamp(pod.object->node);

@@ -54,8 +54,8 @@ struct Roster {
   int64_t ready_pods = 0;
   int64_t ready_request_millicores = 0;
 
-  // `sample_layouts` must have noted each node whose samples came, went or moved in memory. Gives whether the scaler
-  // may have changed.
+  // Call it after every change to the cluster. `sample_layouts` must have noted each node whose samples came, went or
+  // moved in memory. Gives whether the scaler may have changed.
   bool refresh(const World& world, const ChangeCounts& sample_layouts, const Scaler& scaler);
 };
 
