@@ -5,7 +5,7 @@ tidewater_library(engine engine PUBLIC tw_policy)
 
 tidewater_library(yaml yaml PUBLIC tw_common yaml-cpp)
 tidewater_library(config config PUBLIC tw_model PRIVATE tw_yaml)
-tidewater_library(ingest ingest PUBLIC tw_model tw_wire PRIVATE cppzmq)
+tidewater_library(ingest ingest PUBLIC tw_model tw_wire PRIVATE PkgConfig::SODIUM)
 tidewater_library(http http PUBLIC tw_common PRIVATE CURL::libcurl OpenSSL::Crypto)
 tidewater_library(actuator actuator PUBLIC tw_model)
 tidewater_library(kube kube PUBLIC tw_model tw_http
@@ -25,3 +25,7 @@ tidewater_library(metrics_api metrics_api PUBLIC tw_api tw_kube PRIVATE OpenSSL:
 tidewater_library(runtime runtime PUBLIC tw_actuator tw_api tw_cloud tw_config tw_ingest tw_kube tw_metrics_api
                   PRIVATE prometheus-cpp::core)
 tidewater_program(tidewater-coordinator main.cpp tw_runtime)
+if(NOT TIDEWATER_SANITIZE)
+  # It is found through malloc alone, and reads its settings from a symbol of the program.
+  target_link_libraries(tidewater-coordinator PRIVATE -Wl,--push-state,--no-as-needed PkgConfig::JEMALLOC -Wl,--pop-state)
+endif()

@@ -9,6 +9,12 @@
 #include "coordinator/runtime/coordinator.h"
 #include "coordinator/runtime/key_maker.h"
 
+// For jemalloc. A large cluster's tick mostly waits for address translation, and takes under half as long on huge
+// pages. With one arena, what one thread frees serves the others.
+extern "C" {
+const char* malloc_conf = "narenas:1,thp:always,dirty_decay_ms:3000";
+}
+
 namespace tidewater {
 namespace {
 

@@ -4,10 +4,19 @@
 
 #include <array>
 
+#include "common/text.h"
+
 namespace tidewater::wire {
 
 std::string Endpoint::url() const {
   return is_ipv6() ? fmt::format("tcp://[{}]:{}", ip, port) : fmt::format("tcp://{}:{}", ip, port);
+}
+
+Endpoint endpoint_of(std::string_view url) {
+  url.remove_prefix(url.rfind('/') + 1);
+  const size_t colon = url.rfind(':');
+  const std::string_view ip = url.starts_with('[') ? url.substr(1, colon - 2) : url.substr(0, colon);
+  return {std::string(ip), static_cast<uint16_t>(parse_integer(url.substr(colon + 1)).value_or(0))};
 }
 
 Result<Endpoint> make_endpoint(const std::string& ip, uint16_t port) {

@@ -19,4 +19,7 @@ struct Endpoint {
 
 Result<Endpoint> make_endpoint(const std::string& ip, uint16_t port);
 
+// The reverse of Endpoint::url.
+Endpoint endpoint_of(std::string_view url);
+
 }  // namespace tidewater::wire

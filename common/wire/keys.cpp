@@ -33,6 +33,12 @@ std::map<std::string, std::string> generate_key_files() {
           {std::string(kCoordinatorSecretFile), coordinator.secret_key}};
 }
 
+KeyBytes bytes_of_key(const std::string& key) {
+  KeyBytes bytes{};
+  if (is_key(key)) zmq_z85_decode(bytes.data(), key.c_str());
+  return bytes;
+}
+
 bool is_key(std::string_view text) {
   std::array<uint8_t, 32> bytes{};
   return text.size() == kKeyLength && text.find('\0') == std::string_view::npos &&

@@ -1,6 +1,7 @@
 // CURVE keys, as 40 characters of Z85 text. No error quotes a key. Usable from any thread.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -26,6 +27,10 @@ struct KeyPair {
 KeyPair generate_key_pair();
 // The four files of a new Secret, by name.
 std::map<std::string, std::string> generate_key_files();
+
+using KeyBytes = std::array<uint8_t, 32>;
+// Of a text that `is_key`.
+KeyBytes bytes_of_key(const std::string& key);
 
 bool is_key(std::string_view text);
 Result<std::string> public_key_of(const std::string& secret_key);

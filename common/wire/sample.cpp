@@ -218,8 +218,16 @@ bool is_pod_uid(std::string_view text) {
 }
 
 bool is_container_id(std::string_view text) {
-  static constexpr Alphabet kAlphabet = alphabet_of("0123456789abcdef");
-  return text.size() == 64 && is_written_in(kAlphabet, text);
+  constexpr size_t kDigits = 64;
+  if (text.size() != kDigits) return false;
+  uint8_t all = 1;
+  for (size_t place = 0; place < kDigits; ++place) {  // In this form the compiler checks sixteen at once.
+    const auto is_among = [letter = text[place]](char first, uint8_t count) {
+      return static_cast<uint8_t>(static_cast<uint8_t>(letter - first) < count);
+    };
+    all &= static_cast<uint8_t>(is_among('0', 10) | is_among('a', 6));
+  }
+  return all != 0;
 }
 
 std::string encode(const Sample& sample) {

@@ -68,11 +68,15 @@ Result<Response> rows(const history::Tables& tables, const Request& request) {
   return tables.page(range).map(history::join_rows).map(as_bytes);
 }
 
+Json heading_of(const Engine& engine) {
+  return {{"leader", engine.memory().term != 0}, {"time", format_rfc3339(engine.memory().wall)}};
+}
+
 // A subject that cannot be found is an answer too, since it matters which replica says so.
 Result<Response> of_the_present(const Backend& backend, const std::function<Result<Json>(const Engine&)>& view_of) {
   Json reply;
   const Result<> inspected = backend.inspect([&](const Engine& engine) {
-    reply = {{"leader", engine.memory().term != 0}, {"time", format_rfc3339(engine.memory().wall)}};
+    reply = heading_of(engine);
     if (Result<Json> view = view_of(engine)) {
       reply["answer"] = std::move(*view);
     } else {
@@ -89,13 +93,32 @@ Result<Json> present_view(const Engine& engine, const Request& request) {
   if (request.path == "/v1/containers") return containers_view(engine, ns);
   const std::string of = parameter(request, "of", "");
   if (of == "nodes") return top_nodes_view(engine);
-  if (of == "pods") return top_pods_view(engine, ns);
   if (of == "volumes") return top_volumes_view(engine, ns);
   return fail(ErrorKind::Invalid, "of must be nodes, pods or volumes");
 }
 
+// In slices, each put into words at once: all the pods of a large cluster would hold the engine for seconds, and take
+// a gigabyte as a tree.
+Result<Response> top_pods(const Backend& backend, const std::string& ns) {
+  std::string text = R"({"answer":[)";
+  Json rest;
+  for (std::optional cursor = ObjectKey{ns}; cursor;) {
+    Json slice;
+    const Result<> inspected = backend.inspect([&](const Engine& engine) {
+      rest = heading_of(engine);
+      slice = top_pods_view(engine, ns, cursor, backend.pods_at_once);
+    });
+    if (!inspected) return fail(inspected.error());
+    for (const Json& pod : slice) text.append(text.ends_with('[') ? "" : ",").append(to_text(pod));
+  }
+  text.append("],").append(to_text(rest).substr(1));
+  return Response{200, std::move(text), "application/json"};
+}
+
 Result<Response> route(const Backend& backend, const Request& request) {
   if (request.path == "/v1/status") return backend.status().map(as_json);
+  if (request.path == "/v1/top" && parameter(request, "of", "") == "pods")
+    return top_pods(backend, parameter(request, "namespace", ""));
   if (request.path == "/v1/why" || request.path == "/v1/top" || request.path == "/v1/containers")
     return of_the_present(backend, [&request](const Engine& engine) { return present_view(engine, request); });
   const std::set<std::string> history_routes{"/v1/timeline", "/v1/journal", "/v1/rows", "/v1/sizes"};

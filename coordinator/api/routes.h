@@ -12,6 +12,7 @@ struct Backend {
   std::function<std::shared_ptr<const history::Store>()> store;  // May give null.
   // Calls its argument with the engine as of its last tick.
   std::function<Result<>(const std::function<void(const Engine&)>&)> inspect;
+  size_t pods_at_once = SIZE_MAX;  // For each call of `inspect`.
 };
 
 // docs/coordinator.md lists the routes.

@@ -136,15 +136,13 @@ Json top_nodes_view(const Engine& engine) {
   return nodes;
 }
 
-Json top_pods_view(const Engine& engine, const std::string& ns) {
+Json top_pods_view(const Engine& engine, const std::string& ns, std::optional<ObjectKey>& cursor, size_t most) {
+  std::vector<const Pod*> pods = engine.cluster().pods_after(*cursor, most);
+  std::erase_if(pods, [&ns](const Pod* pod) { return !ns.empty() && pod->key.ns != ns; });
+  cursor = pods.size() == most ? std::optional(pods.back()->key) : std::nullopt;
   Json view = Json::array();
-  for (const auto& [each, shapes] : engine.cluster().pods_by_namespace()) {
-    if (!ns.empty() && each != ns) continue;
-    for (const auto& [shape, pods] : shapes) {
-      for (const Pod* pod : pods) {
-        if (pod->phase == PodPhase::Running) view.push_back(pod_use_view(engine.memory(), *pod));
-      }
-    }
+  for (const Pod* pod : pods) {
+    if (pod->phase == PodPhase::Running) view.push_back(pod_use_view(engine.memory(), *pod));
   }
   return view;
 }

@@ -6,7 +6,8 @@
 namespace tidewater::api {
 
 Json top_nodes_view(const Engine& engine);
-Json top_pods_view(const Engine& engine, const std::string& ns);
+// Those among the next `most` pods after `cursor`, which it moves on, and resets at the end.
+Json top_pods_view(const Engine& engine, const std::string& ns, std::optional<ObjectKey>& cursor, size_t most);
 Json top_volumes_view(const Engine& engine, const std::string& ns);
 
 // An entry of the last, and of the status's list.

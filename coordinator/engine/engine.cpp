@@ -57,7 +57,8 @@ void Engine::follow_process(const TickInput& input, Ledger& ledger) {
   }
   const bool lost_sight = input.restarted || input.gap >= kSampleLifetime;
   if (lost_sight) {
-    turns_stamp_ = {};  // The rosters point into what goes here.
+    turns_.clear();  // The rosters point into what goes here.
+    turns_stamp_ = {};
     memory_.usage.clear();
     memory_.gauges.clear();  // This and the next have rates, to which the time that we missed would be lost.
     memory_.claims.clear();

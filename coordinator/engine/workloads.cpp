@@ -54,9 +54,15 @@ const Roster* Engine::roster(const ObjectRef& scaler) const {
 
 void Engine::line_up_scalers() {
   turns_stamp_ = cluster_.stamp_scalers();
-  turns_.clear();
+  std::vector<Turn> old = std::exchange(turns_, {});
+  // A new scaler may have the address of one that has gone, whose roster has then lapsed.
+  std::unordered_map<const Scaler*, Roster*> rosters;
+  for (Turn& turn : old) rosters[turn.scaler] = &turn.roster;
   turns_.reserve(cluster_.scalers().size());
-  for (const auto& [ref, scaler] : cluster_.scalers()) turns_.push_back({&scaler});
+  for (const auto& [ref, scaler] : cluster_.scalers()) {
+    Roster** roster = lookup(rosters, &scaler);
+    turns_.push_back({.scaler = &scaler, .roster = roster != nullptr ? std::move(**roster) : Roster{}});
+  }
 }
 
 void Engine::run_workloads(const World& world, Ledger& ledger) {

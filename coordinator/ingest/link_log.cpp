@@ -12,10 +12,7 @@ namespace {
 constexpr int64_t kMostRefusalsPerSample = 1'000'000;
 
 std::string ip_of(std::string_view peer) {
-  constexpr std::string_view kScheme = "tcp://";
-  if (!peer.starts_with(kScheme)) return std::string(peer);
-  peer = peer.substr(kScheme.size(), peer.rfind(':') - kScheme.size());
-  return std::string(peer.starts_with('[') ? peer.substr(1, peer.size() - 2) : peer);
+  return peer.starts_with("tcp://") ? wire::endpoint_of(peer).ip : std::string(peer);
 }
 
 }  // namespace

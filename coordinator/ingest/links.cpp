@@ -53,13 +53,12 @@ void Links::observe(const LinkEvent& event, Duration now) {
   const auto found = links_.find(event.url);
   if (found == links_.end()) return;
   Link& link = found->second;
-  if (event.kind == LinkEvent::Kind::NetworkFailed) link.disconnected_unexplained = false;
-  if (!link.dialled) return;  // One failure makes several events.
+  if (!link.dialled) return;
 
   const bool refused = event.kind == LinkEvent::Kind::HandshakeFailed;
   const size_t next_key_index = refused ? (link.key_index + 1) % keys_.size() : 0;
   if (refused && next_key_index == 0) next_.failed_handshakes.push_back(event.url);
-  link.disconnected_unexplained = event.kind == LinkEvent::Kind::Disconnected;
+  if (event.kind == LinkEvent::Kind::CutForSize) next_.cut_for_size.push_back(event.url);
   hang_up(event.url, link, now, next_key_index);
 }
 
@@ -81,8 +80,6 @@ LinkPlan Links::plan(Duration now) {
   due.resize(std::min({due.size(), max_dials_per_plan_, room}));
   for (auto* entry : due) {
     auto& [url, link] = *entry;
-    // libzmq gives no reason for cutting a link whose frame is too large, but it does for the network's failures.
-    if (std::exchange(link.disconnected_unexplained, false)) next_.cut_for_size.push_back(url);
     link.dialled = true;
     link.answered = false;
     link.deadline = now + silence_limit_;

@@ -1,9 +1,7 @@
 // Decides when to dial each agent and when to hang up. It reads no clock and touches no socket.
 // Not shared between threads.
 //
-// libzmq is not left to do this. It never redials after a refused key or an oversized frame, it does not pace its
-// handshakes, and in 4.3 its own heartbeats can abort the process when a queue is full. So the samples are the
-// heartbeat: a link that brings none is replaced.
+// Handshakes are paced. The samples are the heartbeat: a link that brings none is replaced.
 //
 // While keys rotate there are several sets. Each round of dials tries them in order, and fails only if all do.
 #pragma once
@@ -52,7 +50,6 @@ class Links {
     bool answered = false;
     Duration deadline{};  // To hang up if dialled, and else to dial.
     Duration backoff{};
-    bool disconnected_unexplained = false;
     size_t key_index = 0;  // Of this dial, or else of the next.
     bool heard_with_newest = false;
     std::optional<Duration> quiet_since;  // The last sample, or else the first dial.

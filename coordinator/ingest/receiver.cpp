@@ -101,7 +101,7 @@ void Receiver::run(const std::stop_token& stop) {
     if (round % kTendsPerSecond == 0 && !key_directory_.empty()) follow_keys();
     const Duration until = monotonic_now() + kTendInterval;
     for (Duration left = kTendInterval; left > 0ms; left = until - monotonic_now()) {
-      if (const auto message = subscriber_->next_message(left)) accept(*message);
+      subscriber_->receive(left, [this](const Message& message) { accept(message); });
     }
     tend_links();
   }
@@ -159,7 +159,7 @@ void Receiver::tend_links() {
   std::unique_lock lock(mutex_);
   if (const auto urls = std::exchange(changed_urls_, std::nullopt)) links_.want(*urls);
   const Duration now = monotonic_now();
-  while (const auto event = subscriber_->next_event()) links_.observe(*event, now);
+  for (const LinkEvent& event : subscriber_->take_events()) links_.observe(event, now);
   const LinkPlan plan = links_.plan(now);
   for (const std::string& url : plan.failed_handshakes) {
     count_drop(&Counters::wrong_key, url, "the handshake failed; give the agents and the coordinators the same Secret");

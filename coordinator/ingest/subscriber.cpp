@@ -1,33 +1,26 @@
 #include "coordinator/ingest/subscriber.h"
 
+#include <netdb.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
-#include <zmq.hpp>
+#include <span>
 
-#include "common/wire/keys.h"
+#include "common/wire/endpoint.h"
 #include "common/wire/sample.h"
 
 namespace tidewater::ingest {
 namespace {
 
-constexpr int kMaxQueuedMessages = 2;  // For each agent.
-// Past this, libzmq cuts the link. The margin lets a message that is only somewhat too large be dropped by itself.
-constexpr int64_t kMaxFrameBytes = 2 * wire::kMaxSampleBytes;
-// In effect never. Turning redials off (-1) would also silence the event that we read as NetworkFailed.
-constexpr int kLibraryRedialMs = 3'600'000;
-constexpr const char* kMonitorUrl = "inproc://link-events";
-constexpr int kMonitoredEvents = ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH |
-                                 ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL;
-
-// False if nothing came in time, or a signal came first.
-bool receive(zmq::socket_t& socket, zmq::message_t& part, int flags) {
-  return zmq_msg_recv(part.handle(), socket.handle(), flags) >= 0;
-}
-
-// The later parts of a message are there as soon as the first is.
-void receive_next_part(zmq::socket_t& socket, zmq::message_t& part) {
-  while (!receive(socket, part, ZMQ_DONTWAIT) && zmq_errno() == EINTR) continue;
-}
+// Past this, the link is cut. The margin lets a message that is only somewhat too large be dropped by itself.
+constexpr size_t kMaxFrameBytes = 2 * wire::kMaxSampleBytes;
+// The kernel doubles it. It bounds what can queue for each agent while we do not read.
+constexpr int kSocketBufferBytes = 64 << 10;
+constexpr size_t kReadBytes = size_t{2} * kSocketBufferBytes;
+constexpr int kLinksAtOnce = 64;
 
 }  // namespace
 
@@ -43,83 +36,116 @@ Result<std::vector<Keys>> read_keys(const std::filesystem::path& directory) {
   return sets;
 }
 
-struct Subscriber::Sockets {
-  zmq::context_t context;
-  zmq::socket_t events{context, zmq::socket_type::pair};
-  zmq::socket_t samples{context, zmq::socket_type::sub};
+struct Subscriber::Connection {
+  Connection(std::string own_url, std::string own_ip, const CurveKeys& keys)
+      : url(std::move(own_url)), ip(std::move(own_ip)), session(keys, kMaxFrameBytes) {}
+  ~Connection() {
+    if (socket >= 0) close(socket);
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  // All that we ever send is a few hundred bytes, for which a new socket has room.
+  bool send_all(std::string_view bytes) const {
+    return bytes.empty() || std::cmp_equal(send(socket, bytes.data(), bytes.size(), MSG_NOSIGNAL), bytes.size());
+  }
+
+  std::string url;
+  std::string ip;
+  CurveSession session;
+  int socket = -1;
+  bool connected = false;
 };
 
 Result<std::unique_ptr<Subscriber>> Subscriber::open(const Keys& keys) {
-  try {
-    auto sockets = std::make_unique<Sockets>();
-    zmq::socket_t& samples = sockets->samples;
-    samples.set(zmq::sockopt::linger, 0);
-    samples.set(zmq::sockopt::rcvhwm, kMaxQueuedMessages);
-    samples.set(zmq::sockopt::maxmsgsize, kMaxFrameBytes);
-    samples.set(zmq::sockopt::reconnect_ivl, kLibraryRedialMs);
-    samples.set(zmq::sockopt::subscribe, "");
-    if (zmq_socket_monitor(samples.handle(), kMonitorUrl, kMonitoredEvents) != 0) throw zmq::error_t();
-    // A full queue of events would stall all of libzmq. Its length is bounded anyway, by a few events a dial.
-    sockets->events.set(zmq::sockopt::rcvhwm, 0);
-    sockets->events.connect(kMonitorUrl);
-    std::unique_ptr<Subscriber> subscriber(new Subscriber(std::move(sockets)));
-    if (const Result<> used = subscriber->use(keys); !used) return fail(used.error());
-    return subscriber;
-  } catch (const zmq::error_t& error) {
-    return fail(ErrorKind::Unavailable, "cannot open the socket for samples: {}", error.what());
-  }
+  const int poller = epoll_create1(EPOLL_CLOEXEC);
+  if (poller < 0) return fail(ErrorKind::Unavailable, "cannot wait for samples: {}", std::strerror(errno));
+  std::unique_ptr<Subscriber> subscriber(new Subscriber(poller));
+  if (const Result<> used = subscriber->use(keys); !used) return fail(used.error());
+  return subscriber;
 }
 
-Subscriber::Subscriber(std::unique_ptr<Sockets> sockets) : sockets_(std::move(sockets)) {}
+Subscriber::Subscriber(int poller) : poller_(poller), buffer_(kReadBytes) {}
 
-// An event that is sent once its reader has closed would block libzmq's thread for ever.
-Subscriber::~Subscriber() { zmq_socket_monitor(sockets_->samples.handle(), nullptr, 0); }
+Subscriber::~Subscriber() { close(poller_); }
 
 Result<> Subscriber::use(const Keys& keys) {
   if (keys_ == keys) return {};
   const auto own_public = wire::public_key_of(keys.coordinator_secret);
   if (!own_public) return fail(own_public.error());
   if (!wire::is_key(keys.agent_public)) return fail(ErrorKind::Invalid, "the agents' public key is not Z85 text");
-  zmq::socket_t& samples = sockets_->samples;
-  samples.set(zmq::sockopt::curve_serverkey, keys.agent_public);
-  samples.set(zmq::sockopt::curve_publickey, *own_public);
-  samples.set(zmq::sockopt::curve_secretkey, keys.coordinator_secret);
+  curve_keys_ = {wire::bytes_of_key(*own_public), wire::bytes_of_key(keys.coordinator_secret),
+                 wire::bytes_of_key(keys.agent_public)};
   keys_ = keys;
   return {};
 }
 
 void Subscriber::dial(const std::string& url) {
-  // Set for each link, or else IPv4 peers would be reported in IPv6's spelling.
-  sockets_->samples.set(zmq::sockopt::ipv6, url.find('[') != std::string::npos);
-  zmq_connect(sockets_->samples.handle(), url.c_str());  // A failure shows as silence, and is then tried again.
+  const wire::Endpoint endpoint = wire::endpoint_of(url);
+  auto& connection = connections_[url] = std::make_unique<Connection>(url, endpoint.ip, curve_keys_);
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (getaddrinfo(endpoint.ip.c_str(), std::to_string(endpoint.port).c_str(), &hints, &found) != 0) {
+    fail_link(*connection, LinkEvent::Kind::NetworkFailed);
+    return;
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> address(found, freeaddrinfo);
+  const int socket = connection->socket = ::socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &kSocketBufferBytes, sizeof kSocketBufferBytes);
+  epoll_event interest{.events = EPOLLOUT, .data = {.ptr = connection.get()}};
+  if ((connect(socket, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS) ||
+      epoll_ctl(poller_, EPOLL_CTL_ADD, socket, &interest) != 0) {
+    fail_link(*connection, LinkEvent::Kind::NetworkFailed);
+  }
 }
 
-void Subscriber::hang_up(const std::string& url) { zmq_disconnect(sockets_->samples.handle(), url.c_str()); }
-
-// This waits in recv and takes all parts, rather than poll: polling a SUB socket reads a first part ahead, and libzmq
-// aborts if that link is hung up before the rest is read.
-std::optional<Message> Subscriber::next_message(Duration patience) {
-  zmq::socket_t& samples = sockets_->samples;
-  samples.set(zmq::sockopt::rcvtimeo, static_cast<int>(patience.count()));
-  zmq::message_t part;
-  if (!receive(samples, part, 0)) return std::nullopt;
-  const char* peer_ip = zmq_msg_gets(part.handle(), "Peer-Address");
-  Message message{.peer_ip = peer_ip ? peer_ip : "", .bytes = part.to_string(), .has_more_parts = part.more()};
-  while (part.more()) receive_next_part(samples, part);
-  return message;
+// A child process may hold the socket for a moment, so closing it would not end its events.
+void Subscriber::hang_up(const std::string& url) {
+  const auto found = connections_.find(url);
+  if (found == connections_.end()) return;
+  epoll_ctl(poller_, EPOLL_CTL_DEL, found->second->socket, nullptr);
+  connections_.erase(found);
 }
 
-std::optional<LinkEvent> Subscriber::next_event() {
-  zmq::message_t part;
-  if (!receive(sockets_->events, part, ZMQ_DONTWAIT)) return std::nullopt;
-  uint16_t code = 0;
-  std::memcpy(&code, part.data(), sizeof(code));
-  receive_next_part(sockets_->events, part);
+void Subscriber::receive(Duration patience, const std::function<void(const Message&)>& accept) {
+  std::array<epoll_event, kLinksAtOnce> ready{};
+  const int count = epoll_wait(poller_, ready.data(), kLinksAtOnce, static_cast<int>(patience.count()));
+  for (const epoll_event& event : std::span(ready).first(std::max(count, 0))) {
+    Connection& connection = *static_cast<Connection*>(event.data.ptr);
+    if (const auto failure = connection.connected ? read(connection, accept) : greet(connection))
+      fail_link(connection, *failure);
+  }
+}
 
-  LinkEvent event{.url = part.to_string(), .kind = LinkEvent::Kind::HandshakeFailed};
-  if (code == ZMQ_EVENT_DISCONNECTED) event.kind = LinkEvent::Kind::Disconnected;
-  if (code == ZMQ_EVENT_CONNECT_RETRIED) event.kind = LinkEvent::Kind::NetworkFailed;
-  return event;
+// A dial that was refused shows here, as a send that fails.
+std::optional<LinkEvent::Kind> Subscriber::greet(Connection& connection) const {
+  epoll_event interest{.events = EPOLLIN, .data = {.ptr = &connection}};
+  connection.connected = connection.send_all(CurveSession::greeting()) &&
+                         epoll_ctl(poller_, EPOLL_CTL_MOD, connection.socket, &interest) == 0;
+  return connection.connected ? std::nullopt : std::optional(LinkEvent::Kind::NetworkFailed);
+}
+
+// One read for each link in turn, so that none can starve the others.
+std::optional<LinkEvent::Kind> Subscriber::read(Connection& connection,
+                                                const std::function<void(const Message&)>& accept) {
+  const ssize_t size = recv(connection.socket, buffer_.data(), buffer_.size(), 0);
+  if (size < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
+  // An agent answers a handshake for another key by hanging up.
+  const LinkEvent::Kind cut =
+      connection.session.is_established() ? LinkEvent::Kind::NetworkFailed : LinkEvent::Kind::HandshakeFailed;
+  if (size <= 0) return cut;
+  std::string reply;
+  const auto fault = connection.session.receive(
+      {buffer_.data(), static_cast<size_t>(size)}, reply,
+      [&](std::string_view bytes, bool has_more_parts) { accept({connection.ip, bytes, has_more_parts}); });
+  if (fault == CurveSession::Fault::Oversized) return LinkEvent::Kind::CutForSize;
+  if (fault) return cut;
+  return connection.send_all(reply) ? std::nullopt : std::optional(LinkEvent::Kind::NetworkFailed);
+}
+
+void Subscriber::fail_link(const Connection& connection, LinkEvent::Kind kind) {
+  events_.push_back({connection.url, kind});
+  hang_up(events_.back().url);
 }
 
 }  // namespace tidewater::ingest

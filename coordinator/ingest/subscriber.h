@@ -1,8 +1,9 @@
-// The SUB socket that hears every agent, with the monitor that tells what happens to its links. It never redials by
-// itself: see links.h. Not shared between threads.
+// The links on which every agent is heard, as by one SUB socket. It never redials by itself: see links.h. Not shared
+// between threads.
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "common/result.h"
 #include "common/time.h"
+#include "coordinator/ingest/curve_session.h"
 
 namespace tidewater::ingest {
 
@@ -24,19 +26,15 @@ struct Keys {
 Result<std::vector<Keys>> read_keys(const std::filesystem::path& directory);
 
 struct Message {
-  std::string peer_ip;
-  std::string bytes;  // Of the first part.
+  const std::string& peer_ip;
+  std::string_view bytes;  // Of the first part.
   bool has_more_parts = false;
 };
 
 struct LinkEvent {
-  enum class Kind {
-    HandshakeFailed,
-    Disconnected,
-    NetworkFailed,  // A dial failed, or this follows Disconnected to say that libzmq itself did not cut the link.
-  };
+  enum class Kind { HandshakeFailed, CutForSize, NetworkFailed };
   std::string url;
-  Kind kind = Kind::Disconnected;
+  Kind kind = Kind::NetworkFailed;
 };
 
 class Subscriber {
@@ -51,17 +49,25 @@ class Subscriber {
   void dial(const std::string& url);
   void hang_up(const std::string& url);
 
-  // Waits up to `patience` for one.
-  std::optional<Message> next_message(Duration patience);
-  // Does not wait.
-  std::optional<LinkEvent> next_event();
+  // Waits up to `patience` for something to arrive. A message lasts until `accept` returns.
+  void receive(Duration patience, const std::function<void(const Message&)>& accept);
+  // One for each link that has failed since the last call.
+  std::vector<LinkEvent> take_events() { return std::exchange(events_, {}); }
 
  private:
-  struct Sockets;
-  explicit Subscriber(std::unique_ptr<Sockets> sockets);
+  struct Connection;
+  explicit Subscriber(int poller);
+  // These two give why the link has failed, if it has.
+  std::optional<LinkEvent::Kind> greet(Connection& connection) const;
+  std::optional<LinkEvent::Kind> read(Connection& connection, const std::function<void(const Message&)>& accept);
+  void fail_link(const Connection& connection, LinkEvent::Kind kind);
 
-  std::unique_ptr<Sockets> sockets_;
+  const int poller_;
   std::optional<Keys> keys_;
+  CurveKeys curve_keys_;
+  std::map<std::string, std::unique_ptr<Connection>> connections_;  // By URL.
+  std::vector<LinkEvent> events_;
+  std::vector<char> buffer_;
 };
 
 }  // namespace tidewater::ingest

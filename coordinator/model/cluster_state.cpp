@@ -93,6 +93,12 @@ const Pod* ClusterState::pod(const ObjectKey& key) const {
   return found == pods_.end() ? nullptr : &**found;
 }
 
+std::vector<const Pod*> ClusterState::pods_after(const ObjectKey& key, size_t most) const {
+  std::vector<const Pod*> pods;
+  for (auto pod = pods_.upper_bound(key); pod != pods_.end() && pods.size() < most; ++pod) pods.push_back(&**pod);
+  return pods;
+}
+
 const Workload* ClusterState::workload(const ObjectRef& ref) const { return lookup(workloads_, ref); }
 
 const Scaler* ClusterState::scaler(const ObjectRef& ref) const { return lookup(scalers_, ref); }

@@ -75,6 +75,8 @@ class ClusterState {
     return objects;
   }
 
+  // By key, those that follow that one. Finished ones too.
+  std::vector<const Pod*> pods_after(const ObjectKey& key, size_t most) const;
   // Finished pods too.
   const std::map<std::string, PodsByShape>& pods_by_namespace() const { return by_namespace_; }
 

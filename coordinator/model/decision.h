@@ -42,7 +42,7 @@ TIDEWATER_ENUM(Code,
                NotAutoscaled, Underutilized, NotUnderutilized, NoPlaceToMovePods, NotUnreadyLongEnough,
                ScaleDownUnreadyDisabled, MinimalResourceLimitExceeded, AwaitingTurn, Draining, DrainTimeout,
                ControllerNotFound, MinReplicasReached, NotReplicated, UnmovableKubeSystemPod, NotSafeToEvictAnnotation,
-               LocalStorageRequested, NotEnoughPdb, MultiplePdbs, OverPin, Protected,
+               LocalStorageRequested, NotEnoughPdb, MultiplePdbs, OverPin, Protected, NotExamined,
                // Pods
                FitsNoPool, FitsExistingNode, UnsupportedConstraint, NodeOrdered, AwaitingPlan, NoScaleOut, Scheduled,
                // Claims; the last only as a warning

@@ -27,6 +27,7 @@
 #include "coordinator/runtime/disk_watch.h"
 #include "coordinator/runtime/engine_facts.h"
 #include "coordinator/runtime/metrics.h"
+#include "coordinator/runtime/query_window.h"
 #include "coordinator/runtime/rights_review.h"
 #include "coordinator/runtime/settings_feed.h"
 
@@ -35,6 +36,7 @@ namespace {
 
 constexpr Duration kLateTick = 1900ms;  // Beyond this, a whole tick was missed.
 constexpr Duration kLongestWaitForSamples = 500ms;
+constexpr size_t kPodsAtOnce = 1000;
 constexpr Duration kStuckAfter = 30s;
 constexpr Duration kShutdownPatience = 5s;
 constexpr Duration kCensusPeriod = 4500ms;  // Every fifth tick, whatever its jitter.
@@ -95,10 +97,11 @@ class Coordinator {
     if (request.path == "/v1/keys") return key_progress();
     if (request.path == api::kCheckupRoute) return {200, api::write_checkup(checkup()), "application/json"};
     const auto inspect = [this](const std::function<void(const Engine&)>& read) {
-      engine_.inspect(read);
+      query(read);
       return Result<>();
     };
-    return api::answer({[this] { return status(); }, [this] { return engine_.store(); }, inspect}, request);
+    return api::answer({[this] { return status(); }, [this] { return engine_.store(); }, inspect, kPodsAtOnce},
+                       request);
   }
 
   api::Response serve_health(const api::Request& request) {
@@ -197,6 +200,7 @@ class Coordinator {
                          .samples = receiver_.counters(),
                          .samples_with_foreign_pods = bindings_.screened_samples()});
     synced_ = synced;
+    queries_.open(engine.cluster().nodes().size(), monotonic_now());
   }
 
   AgentEvidence agent_evidence() const {
@@ -230,7 +234,11 @@ class Coordinator {
     log_outcome(action, outcome);
   }
 
-  api::Json status() const {
+  void query(const std::function<void(const Engine&)>& read) {
+    queries_.run([&] { engine_.inspect(read); });
+  }
+
+  api::Json status() {
     const std::string unrecorded = engine_.problem();
     api::ReplicaFacts facts{options_.identity, synced_, unrecorded.empty()};
     std::vector<std::string> messages = watcher_.problems();
@@ -243,7 +251,7 @@ class Coordinator {
       if (!message.empty()) facts.problems.push_back({"coordinator/" + options_.identity, std::move(message)});
     }
     api::Json view;
-    engine_.inspect([&](const Engine& engine) { view = api::status_view(engine, facts); });
+    query([&](const Engine& engine) { view = api::status_view(engine, facts); });
     return view;
   }
 
@@ -253,7 +261,7 @@ class Coordinator {
     api::Checkup checkup;
     Duties duties{.ns = options_.ns, .serves_metrics_api = serves_metrics_api_};
     std::set<std::string> target_types;
-    engine_.inspect([&](const Engine& engine) {
+    query([&](const Engine& engine) {
       checkup = checkup_of(engine);
       checkup.agents = survey_agents(engine, evidence);
       duties.settings = engine.memory().settings;
@@ -286,6 +294,7 @@ class Coordinator {
   AgentDirectory agents_;
   ingest::PodBindings bindings_;
   Metrics metrics_;
+  QueryWindow queries_;
   std::stop_source abort_;
   history::RecordedEngine engine_;  // Before the election: recovery takes time, and a leader should be ticking.
   DiskWatch disk_;

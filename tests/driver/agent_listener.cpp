@@ -19,7 +19,7 @@ Json or_null(const std::optional<int64_t>& figure) { return figure ? Json(*figur
 
 Json json_of(const NodeUsage& usage, const SlowUsage& slow) {
   Json pods = Json::object();
-  for (const PodUsage& pod : usage.pods) {
+  for (const PodUsage& pod : usage.pods.list()) {
     Json containers = Json::array();
     for (const ContainerUsage& container : pod.containers) {
       containers.push_back({{"millicores", or_null(container.cpu_millicores)},

@@ -10,7 +10,7 @@ from bed.prerequisites import missing
 
 _MISSING = missing()
 _NEED_NO_BED = ("test_programs.py", "test_history.py", "test_report.py", "test_agent.py", "test_limits.py",
-                "test_completion.py", "test_docs.py", "test_packages.py", "test_plugin.py")
+                "test_completion.py", "test_docs.py", "test_packages.py", "test_plugin.py", "test_scale.py")
 
 
 class _SkippedModule(pytest.Module):

@@ -57,7 +57,10 @@ size_t Rehousing::cursor_of(ClassId pods) {
 
 std::optional<NodeId> Rehousing::find_home(ClassId pods) {
   const std::vector<Site>& sites = placement_.layout().sites();
-  const auto could_hold = [&](NodeId home) { return sites[home].present && placement_.could_hold(pods, home); };
+  const auto could_hold = [&](NodeId home) {
+    ++steps_;
+    return sites[home].present && placement_.could_hold(pods, home);
+  };
   const size_t cursor = cursor_of(pods);
   size_t& first = cursors_[cursor];
   cursors_before_.emplace_back(cursor, first);

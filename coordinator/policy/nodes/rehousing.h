@@ -14,6 +14,9 @@ class Rehousing {
   // nothing and returns that pod with an example of what is in its way.
   std::optional<std::string> empty(NodeId node, const std::vector<const Pod*>& pods);
 
+  // The homes that it has looked at so far.
+  int64_t steps() const { return steps_; }
+
  private:
   struct Tenant {
     const Pod* pod = nullptr;
@@ -26,6 +29,7 @@ class Rehousing {
 
   Placement& placement_;
   std::vector<NodeId> homes_;
+  int64_t steps_ = 0;
   std::vector<std::vector<Tenant>> guests_;  // By node.
   // Room only ever shrinks, so for each size of pod the search can start at the first home that had room last time.
   std::vector<size_t> cursors_;

@@ -26,6 +26,10 @@ int64_t fewest_nodes(const World& world, const PoolView& pool) {
   return std::max<int64_t>(pool.min, can_regrow ? 0 : 1);
 }
 
+int64_t surveys_missed(const NodeMemory& memory) {
+  return memory.finding && memory.finding->code == Code::NotExamined ? memory.finding->count : 0;
+}
+
 class Survey {
  public:
   Survey(const World& world, const ClusterView& view, const SurveyScope& scope, Placement& placement,
@@ -55,11 +59,18 @@ class Survey {
     // Those that are unneeded already keep their place, or two nodes could restart each other's timers for ever.
     std::ranges::stable_sort(candidates_, {}, [](const Suspect& each) {
       return std::tuple(each.held, !each.pool->is_over_pin(), each.memory->failed_drains, each.occupied,
-                        !each.memory->unneeded(), -each.memory->unneeded_for, each.share);
+                        !each.memory->unneeded(), -each.memory->unneeded_for, -surveys_missed(*each.memory),
+                        each.share);
     });
     Rehousing rehousing(placement_, homes());
     for (const Suspect& suspect : leaving_) suspect.memory->finding = check_removal(suspect, rehousing);
-    for (const Suspect& suspect : candidates_) suspect.memory->finding = try_removal(suspect, rehousing);
+    for (const Suspect& suspect : candidates_) {
+      if (rehousing.steps() < scope_.most_steps || world_.offline) {
+        suspect.memory->finding = try_removal(suspect, rehousing);
+      } else {
+        suspect.memory->finding = Reason{.code = Code::NotExamined, .count = surveys_missed(*suspect.memory) + 1};
+      }
+    }
   }
 
  private:

@@ -88,12 +88,14 @@ class RestlessCluster {
   NodeUsage any_usage(const std::string& node) {
     const auto figure = [this] { return random_.between(0, 700); };
     NodeUsage usage{node, Duration(1000 + figure()), figure(), figure(), figure(), figure()};
+    std::vector<PodUsage> pods;
     for (int64_t pod = 0; pod < kPods; ++pod) {
       if (random_.chance(0.02)) continue;
-      usage.pods.push_back({std::to_string(pod), figure()});
+      pods.push_back({std::to_string(pod), figure()});
       if (random_.chance(0.98))
-        usage.pods.back().containers = {{random_.chance(0.98) ? 1U : 2U, figure(), figure(), figure()}};
+        pods.back().containers = {{random_.chance(0.98) ? 1U : 2U, figure(), figure(), figure()}};
     }
+    usage.pods = pods;
     return usage;
   }
 

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "tests/support/edit_usage.h"
 #include "tests/support/scene.h"
 
 namespace tidewater::testing {
@@ -39,10 +40,9 @@ TEST(Metrics, SurgePodsDoNotRaiseTheCount) {
     for (Object& object : input.cluster.upserted) {
       if (auto* workload = std::get_if<Workload>(&object)) workload->replicas = 8;  // The other two are the surge.
     }
-    for (NodeUsage& node : input.usage) {
-      for (PodUsage& pod : node.pods)
-        pod.containers[0].working_set_kib = input.tick % 15 == 1 ? std::optional(66 << 10) : std::nullopt;
-    }
+    testing::edit_each_pod(input, [&](PodUsage& pod) {
+      pod.containers[0].working_set_kib = input.tick % 15 == 1 ? std::optional(66 << 10) : std::nullopt;
+    });
   };
   scene.run_for(70s);
   EXPECT_EQ(scene.reason().metrics.at(0).value, 66) << "the working sets are carried between their samples";
@@ -59,7 +59,7 @@ TEST(Metrics, WarmUpIgnoresAStartingPodsCpuButNotTheOthers) {
     scene.edit<Pod>({Kind::Pod, {"shop", "web-4"}},
                     [&](Pod& pod) { pod.started = pod.ready_changed = scene.cluster().now() - 60s; });
     scene.adapters = [](const Engine&, TickInput& input) {
-      input.usage[0].pods[3].containers[0].cpu_millicores = 1000;
+      input.usage[0].pods.edit([&](std::vector<PodUsage>& pods) { pods[3].containers[0].cpu_millicores = 1000; });
     };
     scene.run_for(10s);
     EXPECT_EQ(scene.replicas(), warm_up ? 4 : 8);
@@ -258,7 +258,9 @@ TEST(Metrics, ARefusedStatusIsRetriedSlowlyAndRepeatsNoEvent) {
 TEST(Metrics, ARestartedContainerIsMissingAndNotIdle) {
   Scene scene({.replicas = 4});
   scene.load(400);
-  scene.adapters = [](const Engine&, TickInput& input) { input.usage[0].pods[0].containers[0].id = 999; };
+  scene.adapters = [](const Engine&, TickInput& input) {
+    input.usage[0].pods.edit([&](std::vector<PodUsage>& pods) { pods[0].containers[0].id = 999; });
+  };
   scene.run_for(1min);
   EXPECT_EQ(scene.reason().metrics.at(0).missing_pods, 1);
   EXPECT_EQ(scene.reason().metrics.at(0).replicas, 3);

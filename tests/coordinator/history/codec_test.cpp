@@ -4,6 +4,7 @@
 #include <capnp/serialize-packed.h>
 #include <gtest/gtest.h>
 
+#include "coordinator/history/journal_row.h"
 #include "schemas/checkpoint.capnp.h"
 #include "tools/simulator/random.h"
 
@@ -26,6 +27,7 @@ class Filler {
     }
   }
   void fill(std::string& text) { text = std::string("a\0\xff b", random_.between(0, 5)); }
+  void fill(PodUsages& usages) { usages = made<std::vector<PodUsage>>(); }
   void fill(WallTime& time) { time = WallTime{Duration{random_.between(0, 2'000'000'000'000)}}; }
   template <typename T>
   void fill(Shared<T>& shared) {
@@ -69,6 +71,33 @@ TEST(Codec, EveryFieldOfEveryRecordComesBack) {
   const auto decoded = decode_entries(bytes);
   ASSERT_TRUE(decoded) << decoded.error().message;
   EXPECT_TRUE(*decoded == entries);
+}
+
+TEST(RowCodec, ALargeTickComesBackFromItsPartsAndADamagedPartIsAnError) {
+  Filler filler(3);
+  JournalEntry entry{filler.made<Checkpoint>()};
+  std::vector<Shared<Pod>> pods;
+  for (int64_t i = 0; i < 10'500; ++i) {
+    const std::string name = std::to_string(i);
+    pods.emplace_back(Pod{.key = {"shop", name}, .shape = PodShape{.priority = i / 700}});
+    entry.input.cluster.upserted.emplace_back(Node{name});
+    if (i % 5 != 0) continue;
+    Memory& memory = entry.checkpoint->memory;
+    memory.usage[name] = filler.made<HeardUsage>();
+    memory.scalers[{Kind::WorkloadScaler, {"shop", name}}].target_uid = name;
+    memory.reported[{Kind::WorkloadScaler, {"shop", name}}].repeats = i;
+  }
+  entry.input.usage = {{.node = "a", .pods = {PodUsage{"pod", 5}}}};
+  std::string row = RowCodec().pack(entry, pods);
+
+  std::vector<Object>& objects = entry.checkpoint->cluster.upserted;
+  std::vector<Object> others = std::exchange(objects, {});
+  for (const Shared<Pod>& pod : pods) objects.emplace_back(*pod);
+  objects.insert(objects.end(), others.begin(), others.end());
+  EXPECT_TRUE(RowCodec().unpack(row, false).value() == entry);
+  EXPECT_LT(row.size(), encode(entry).size() / 4);
+  row.pop_back();
+  EXPECT_FALSE(RowCodec().unpack(row, false));
 }
 
 TEST(Codec, ATruncatedMessageIsAnError) {

@@ -141,7 +141,8 @@ TEST(SeriesGauge, ContainersGoByTheirTopLevelOwner) {
                                             .node = "n",
                                             .phase = PodPhase::Running,
                                             .container_ids = {{"app", 7}}});
-    input.usage[0].pods.push_back({name, millicores, {{7, millicores, 20, 2048}}});
+    input.usage[0].pods.edit(
+        [&](std::vector<PodUsage>& pods) { pods.push_back({name, millicores, {{7, millicores, 20, 2048}}}); });
   };
   add({"ReplicaSet", "my-api-5d8f"}, "5d8f", 100);
   add({"ReplicaSet", "my-api-77c4"}, "77c4", 300);

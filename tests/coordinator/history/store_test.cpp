@@ -72,7 +72,7 @@ TEST_F(HistoryTest, AChangedInputIsFoundAtItsTickAndSubject) {
   const TempDir other;
   const std::shared_ptr<Store> forged = Store::open(other.path(), "a").value();
   ASSERT_TRUE(reader().read_journal(0, [&forged](JournalEntry& entry) {
-    if (entry.input.tick == 62) entry.input.usage[0].pods[0].containers[0].cpu_millicores = 100;
+    if (entry.input.tick == 62) entry.input.usage[0].pods.containers[0].millicores = MaybeAmount(100);
     return forged->append(entry, false).has_value();
   }));
 

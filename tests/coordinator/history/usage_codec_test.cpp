@@ -10,19 +10,20 @@ namespace {
 // Nodes, pods and containers that come, go, repeat and change places, with any figure or none.
 std::vector<NodeUsage> random_samples(std::mt19937_64& random) {
   const auto figure = [&random]() -> std::optional<int64_t> {
-    const std::array<std::optional<int64_t>, 6> choices{std::nullopt,   0,       INT64_MIN, INT64_MAX,
+    const std::array<std::optional<int64_t>, 6> choices{std::nullopt,   0,       INT64_MIN + 1, INT64_MAX,
                                                         random() % 900, random()};
     return choices[random() % choices.size()];
   };
   std::vector<NodeUsage> samples(random() % 4);
   for (NodeUsage& node : samples) {
     node = {std::to_string(random() % 4), Duration{random() % 2000}, figure(), figure(), figure(), figure()};
-    node.pods.resize(random() % 4);
-    for (PodUsage& pod : node.pods) {
+    std::vector<PodUsage> pods(random() % 4);
+    for (PodUsage& pod : pods) {
       pod = {std::to_string(random() % 3), figure()};
       pod.containers.resize(random() % 3);
       for (ContainerUsage& container : pod.containers) container = {0 - random() % 2, figure(), figure(), figure()};
     }
+    node.pods = pods;
   }
   return samples;
 }
@@ -42,27 +43,24 @@ TEST(UsageCodec, GivesBackExactlyWhatItWasGivenAndRefusesWhatIsCutShort) {
   }
 }
 
-TEST(UsageCodec, ReusesTheLastSamplesWhetherOrNotTheirPodsStay) {
+TEST(UsageCodec, FollowsTheSamplesWhetherOrNotTheirPodsStay) {
   std::mt19937_64 random(2);
   UsageCodec writer;
   UsageCodec reader;
   std::vector<NodeUsage> samples;
-  std::vector<NodeUsage> unpacked;
   for (int tick = 0; tick < 2000; ++tick) {
     if (random() % 3 == 0) samples = random_samples(random);
     if (random() % 3 == 0) std::ranges::reverse(samples);
     for (NodeUsage& node : samples) {
       node.interval = Duration{random() % 2000};
-      for (PodUsage& pod : node.pods) pod.cpu_millicores = random() % 900;
+      for (MaybeAmount& pod : node.pods.pod_millicores) pod = MaybeAmount(random() % 900);
     }
-    if (random() % 10 == 0) unpacked.clear();
-    unpacked = reader.unpack(writer.pack(samples), std::move(unpacked)).value();
-    ASSERT_TRUE(unpacked == samples) << tick;
+    ASSERT_TRUE(reader.unpack(writer.pack(samples)).value() == samples) << tick;
   }
 }
 
 TEST(UsageCodec, RefusesATickThatRepeatsANodeWithoutEnd) {
-  const NodeUsage sample{.node = "a", .pods = {{"pod"}}};
+  const NodeUsage sample{.node = "a", .pods = {PodUsage{"pod"}}};
   EXPECT_TRUE(UsageCodec().unpack(UsageCodec().pack(std::vector(16, sample))));
   EXPECT_FALSE(UsageCodec().unpack(UsageCodec().pack(std::vector(17, sample))));
 }

@@ -92,11 +92,10 @@ TEST(Links, TellsTheCausesOfADisconnectionApart) {
   links.want({"key", "network", "size"});
   links.plan(0s);
   for (const LinkEvent& event : std::vector<LinkEvent>{{"key", HandshakeFailed},
-                                                       {"key", Disconnected},
-                                                       {"network", Disconnected},
+                                                       {"key", CutForSize},
                                                        {"network", NetworkFailed},
-                                                       {"size", Disconnected},
-                                                       {"unwanted", Disconnected}}) {
+                                                       {"size", CutForSize},
+                                                       {"unwanted", CutForSize}}) {
     links.observe(event, 1s);
   }
   const LinkPlan plan = links.plan(2s);
@@ -104,6 +103,18 @@ TEST(Links, TellsTheCausesOfADisconnectionApart) {
   EXPECT_EQ(plan.cut_for_size, Urls{"size"});
   EXPECT_EQ(plan.hang_up, (Urls{"key", "network", "size"}));
   EXPECT_EQ(plan.dial, plan.hang_up);
+}
+
+TEST(Links, DialsNoMoreWhileManyDialsAreUnanswered) {
+  Links links(5s, 1);
+  std::set<std::string> urls;
+  for (int i = 100; i < 200; ++i) urls.insert(std::to_string(i));
+  links.want(urls);
+  size_t dials = 0;
+  for (int plan = 0; plan < 50; ++plan) dials += links.plan(plan * 50ms).dial.size();
+  EXPECT_EQ(dials, 30);
+  links.heard("100", 3s);
+  EXPECT_EQ(links.plan(3s).dial, Urls{"130"});
 }
 
 }  // namespace

@@ -6,12 +6,11 @@ namespace tidewater::ingest {
 namespace {
 
 std::vector<std::string> screened(PodBindings& bindings, const std::vector<std::string>& uids) {
-  std::vector<NodeUsage> usages{{.node = "n1"}};
-  for (const std::string& uid : uids) usages[0].pods.push_back({uid});
+  std::vector<PodUsage> pods(uids.size());
+  for (size_t place = 0; place < uids.size(); ++place) pods[place].uid = uids[place];
+  std::vector<NodeUsage> usages{{.node = "n1", .pods = pods}};
   bindings.screen(usages);
-  std::vector<std::string> kept;
-  for (const PodUsage& pod : usages[0].pods) kept.push_back(pod.uid);
-  return kept;
+  return usages[0].pods.layout->uids;
 }
 
 TEST(PodBindings, TakesOutAndCountsOnlyPodsThatAreBoundElsewhere) {
@@ -26,6 +25,21 @@ TEST(PodBindings, TakesOutAndCountsOnlyPodsThatAreBoundElsewhere) {
   EXPECT_EQ(screened(bindings, innocent), innocent);
   EXPECT_TRUE(bindings.foreign_pods().empty());
   EXPECT_EQ(bindings.screened_samples(), 1);
+}
+
+TEST(PodBindings, FindsOutAboutAPodThatIsBoundElsewhereOnlyLaterThoughTheSamplesKeepTheirLayout) {
+  PodBindings bindings;
+  const NodeUsage sample{.node = "n1", .pods = {PodUsage{"late"}, PodUsage{"own"}}};
+  const auto kept = [&] {
+    std::vector usages{sample};
+    bindings.screen(usages);
+    return usages[0].pods.size();
+  };
+  bindings.apply({.upserted = {Pod{.key = {"a", "own"}, .uid = "own", .node = "n1"}}});
+  EXPECT_EQ(kept(), 2);
+  bindings.apply({.upserted = {Pod{.key = {"a", "late"}, .uid = "late", .node = "n2"}}});
+  EXPECT_EQ(kept(), 1);
+  EXPECT_EQ(kept(), 1);
 }
 
 TEST(PodBindings, ForgetsAPodThatIsReplacedOrRemoved) {

@@ -25,26 +25,32 @@ wire::Sample sample_at(int64_t second) {
 
 wire::CgroupReading& container_of(wire::Sample& sample) { return sample.pods[0].containers[0].cgroup; }
 
+NodeUsage rates_between(const wire::Sample* before, const wire::Sample& now, Gauges gauges) {
+  const std::optional<Baseline> earlier = before ? std::optional(baseline_of(*before, nullptr)) : std::nullopt;
+  const Baseline* like = earlier ? &*earlier : nullptr;
+  return usage_between(like, baseline_of(now, like), now, gauges);
+}
+
 constexpr uint64_t kShortId = 0xf123456789abcdef;
 
-NodeUsage listed_without_rates() { return {.node = "n1", .cores = 4, .pods = {{"pod", {}, {{kShortId}}}}}; }
+NodeUsage listed_without_rates() { return {.node = "n1", .cores = 4, .pods = {PodUsage{"pod", {}, {{kShortId}}}}}; }
 
 TEST(Rates, FollowTheCounters) {
   const wire::Sample before = sample_at(10);
-  EXPECT_EQ(usage_between(&before, sample_at(12), Gauges::Include),
-            (NodeUsage{"n1", 2s, 4, 1500, 5, 7, {{"pod", 300, {{kShortId, 250, 400, 3}}}}}));
-  EXPECT_EQ(usage_between(&before, sample_at(15), Gauges::Omit),
-            (NodeUsage{"n1", 5s, 4, 1500, {}, {}, {{"pod", 300, {{kShortId, 250, 400}}}}}));
+  EXPECT_EQ(rates_between(&before, sample_at(12), Gauges::Include),
+            (NodeUsage{"n1", 2s, 4, 1500, 5, 7, {PodUsage{"pod", 300, {{kShortId, 250, 400, 3}}}}}));
+  EXPECT_EQ(rates_between(&before, sample_at(15), Gauges::Omit),
+            (NodeUsage{"n1", 5s, 4, 1500, {}, {}, {PodUsage{"pod", 300, {{kShortId, 250, 400}}}}}));
 }
 
 TEST(Rates, NeedARecentBaselineOfTheSameBoot) {
   wire::Sample before = sample_at(10);
-  EXPECT_EQ(usage_between(nullptr, sample_at(11), Gauges::Omit), listed_without_rates());
+  EXPECT_EQ(rates_between(nullptr, sample_at(11), Gauges::Omit), listed_without_rates());
   for (const int second : {9, 10, 16}) {
-    EXPECT_EQ(usage_between(&before, sample_at(second), Gauges::Omit), listed_without_rates()) << second;
+    EXPECT_EQ(rates_between(&before, sample_at(second), Gauges::Omit), listed_without_rates()) << second;
   }
   before.boot_id = "another";
-  EXPECT_EQ(usage_between(&before, sample_at(11), Gauges::Omit), listed_without_rates());
+  EXPECT_EQ(rates_between(&before, sample_at(11), Gauges::Omit), listed_without_rates());
 }
 
 TEST(Rates, AreAbsentForAContainerThatCannotBeCompared) {
@@ -56,7 +62,7 @@ TEST(Rates, AreAbsentForAContainerThatCannotBeCompared) {
   container_of(cases[3]).monotonic_ns = 10 * kSecond;
   container_of(cases[4]).cpu_usage_ns = std::numeric_limits<int64_t>::max();
   for (const wire::Sample& now : cases) {
-    const PodUsage pod = usage_between(&before, now, Gauges::Omit).pods.at(0);
+    const PodUsage pod = rates_between(&before, now, Gauges::Omit).pods.at(0);
     EXPECT_EQ(pod.cpu_millicores, 300);
     EXPECT_EQ(pod.containers.at(0).cpu_millicores, std::nullopt);
   }
@@ -69,10 +75,10 @@ TEST(Rates, TheNodeHasNoneAcrossAChangeOfItsCores) {
   cases[0].cpu.cores = {{0}, {1}, {2}};
   cases[1].cpu.cores = {{0}, {1}, {2}, {8}};
   cases[2].cpu.cores = before.cpu.cores;
-  EXPECT_EQ(usage_between(&before, cases[2], Gauges::Omit).cpu_millicores, 1500);
+  EXPECT_EQ(rates_between(&before, cases[2], Gauges::Omit).cpu_millicores, 1500);
   cases[2].cpu.online_cores = 5;
   for (const wire::Sample& now : cases) {
-    const NodeUsage usage = usage_between(&before, now, Gauges::Omit);
+    const NodeUsage usage = rates_between(&before, now, Gauges::Omit);
     EXPECT_EQ(usage.cpu_millicores, std::nullopt);
     EXPECT_EQ(usage.pods.at(0).cpu_millicores, 300);
   }
@@ -83,7 +89,7 @@ TEST(Rates, TheNodeNeverUsesMoreThanItsCores) {
   const auto millicores_after = [&](int64_t busy_ms) {
     wire::Sample now = sample_at(11);
     now.cpu.busy_ns = *before.cpu.busy_ns + busy_ms * 1'000'000;
-    return usage_between(&before, now, Gauges::Omit).cpu_millicores;
+    return rates_between(&before, now, Gauges::Omit).cpu_millicores;
   };
   EXPECT_EQ(millicores_after(4040), 4000);
   EXPECT_EQ(millicores_after(5000), std::nullopt);
@@ -94,7 +100,7 @@ TEST(Rates, ARestartedContainerStartsAfreshWhileItsPodGoesOn) {
   const wire::Sample before = sample_at(10);
   wire::Sample now = sample_at(11);
   now.pods[0].containers[0].id.back() = '1';
-  EXPECT_EQ(usage_between(&before, now, Gauges::Omit).pods.at(0), (PodUsage{"pod", 300, {{kShortId}}}));
+  EXPECT_EQ(rates_between(&before, now, Gauges::Omit).pods.at(0), (PodUsage{"pod", 300, {{kShortId}}}));
 }
 
 TEST(Rates, AreAbsentForAPodThatWasMadeAgainOrReset) {
@@ -103,7 +109,7 @@ TEST(Rates, AreAbsentForAPodThatWasMadeAgainOrReset) {
   cases[0].pods[0].cgroup.instance = 99;
   cases[1].pods[0].cgroup.cpu_usage_ns = 1;
   for (const wire::Sample& now : cases)
-    EXPECT_EQ(usage_between(&before, now, Gauges::Omit).pods.at(0).cpu_millicores, std::nullopt);
+    EXPECT_EQ(rates_between(&before, now, Gauges::Omit).pods.at(0).cpu_millicores, std::nullopt);
 }
 
 TEST(Rates, AnIdleContainerUsesZeroButHasNoThrottledShare) {
@@ -111,14 +117,14 @@ TEST(Rates, AnIdleContainerUsesZeroButHasNoThrottledShare) {
   wire::Sample now = sample_at(11);
   container_of(now) = container_of(before);
   container_of(now).monotonic_ns += kSecond;
-  EXPECT_EQ(usage_between(&before, now, Gauges::Omit).pods.at(0).containers.at(0), (ContainerUsage{kShortId, 0}));
+  EXPECT_EQ(rates_between(&before, now, Gauges::Omit).pods.at(0).containers.at(0), (ContainerUsage{kShortId, 0}));
 }
 
 TEST(Rates, UseEachCgroupsOwnStamp) {
   const wire::Sample before = sample_at(10);
   wire::Sample late = sample_at(12);
   late.monotonic_ns = 11 * kSecond;
-  EXPECT_EQ(usage_between(&before, late, Gauges::Omit).pods.at(0).cpu_millicores, 300);
+  EXPECT_EQ(rates_between(&before, late, Gauges::Omit).pods.at(0).cpu_millicores, 300);
 }
 
 TEST(Rates, PodsAreMatchedByUid) {
@@ -126,10 +132,10 @@ TEST(Rates, PodsAreMatchedByUid) {
   before.pods.push_back({.uid = "vanished"});
   wire::Sample now = sample_at(11);
   now.pods.insert(now.pods.begin(), {.uid = "new", .cgroup = now.pods[0].cgroup});
-  const NodeUsage usage = usage_between(&before, now, Gauges::Omit);
+  const NodeUsage usage = rates_between(&before, now, Gauges::Omit);
   ASSERT_EQ(usage.pods.size(), 2);
-  EXPECT_EQ(usage.pods[0], PodUsage{"new"});
-  EXPECT_EQ(usage.pods[1].cpu_millicores, 300);
+  EXPECT_EQ(usage.pods.at(0), PodUsage{"new"});
+  EXPECT_EQ(usage.pods.at(1).cpu_millicores, 300);
 }
 
 TEST(NodeSamples, ADrainCoversEverythingSinceTheLast) {
@@ -140,6 +146,26 @@ TEST(NodeSamples, ADrainCoversEverythingSinceTheLast) {
   samples.add(sample_at(2), 2s);
   samples.add(sample_at(3), 3s);
   EXPECT_EQ(samples.drain(3s).value().interval, 2s);
+}
+
+TEST(NodeSamples, SamplesOfTheSamePodsShareTheirLayout) {
+  NodeSamples samples;
+  samples.add(sample_at(1), 1s);
+  const NodeUsage first = samples.drain(1s).value();
+  samples.add(sample_at(2), 2s);
+  EXPECT_EQ(&*samples.drain(2s).value().pods.layout, &*first.pods.layout);
+  wire::Sample restarted = sample_at(3);
+  restarted.pods[0].containers[0].id.front() = '0';
+  samples.add(restarted, 3s);
+  EXPECT_EQ(samples.drain(3s).value().pods.at(0).containers.at(0), ContainerUsage{kShortId << 4 >> 4});
+}
+
+TEST(NodeSamples, GaugesThatAreDueOutlastTheSampleThatBroughtThem) {
+  NodeSamples samples;
+  for (int second = 1; second <= 40; ++second) samples.add(sample_at(second), second * 1s);
+  SlowUsage slow;
+  EXPECT_EQ(samples.drain(40s, &slow).value().pods.working_set_kib(0), 3);
+  EXPECT_EQ(slow.nodes.size(), 1);
 }
 
 TEST(NodeSamples, GaugesComeEveryFifteenSeconds) {

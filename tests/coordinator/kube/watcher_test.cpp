@@ -272,9 +272,37 @@ TEST(Mirror, KeepsTheLastReadablePoolStateAndShowsFewFaults) {
   for (int i = 0; i < 20; ++i) mirror.update({"", std::to_string(i)}, fail(ErrorKind::Corrupt, "bad"));
   EXPECT_EQ(drained(mirror), Strings{"+0"});
   EXPECT_TRUE(mentions(mirror.problems().back(), "15 more"));
-  mirror.replace({});
+  mirror.begin_list();
+  mirror.finish_list({});
   EXPECT_EQ(drained(mirror), Strings{"-0"});
   EXPECT_EQ(mirror.problems(), Strings{});
+}
+
+TEST(Mirror, HandsALongListOverInBatchesAndOfARelistOnlyTheDifferences) {
+  Mirror mirror(Kind::Node, 10);
+  const auto list = [&mirror](int from, int to, int changed) {
+    std::atomic<bool> done = false;
+    const std::jthread lister([&](const std::stop_token& stop) {
+      mirror.begin_list();
+      for (int i = from; i < to; ++i) {
+        const std::string name = std::to_string(i);
+        mirror.add_listed({"", name}, Parsed{Node{.name = name, .cordoned = i == changed}}, stop);
+      }
+      mirror.finish_list(stop);
+      done = true;
+    });
+    std::multiset<std::string> changes;
+    for (bool last = false; !last;) {
+      last = done;
+      const Strings some = drained(mirror);
+      EXPECT_LE(some.size(), 10);
+      changes.insert(some.begin(), some.end());
+    }
+    return changes;
+  };
+  EXPECT_EQ(list(0, 95, -1).size(), 95);
+  EXPECT_EQ(list(1, 96, 50), (std::multiset<std::string>{"-0", "+50", "+95"}));
+  EXPECT_EQ(list(0, 0, -1).size(), 95);
 }
 
 TEST(Mirror, PodsOfOneTemplateShareAShape) {

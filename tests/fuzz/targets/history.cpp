@@ -51,11 +51,10 @@ std::string seed_decision() {
 // Ticks, each as a text, since one builds on the last.
 bool accepts_usage(std::string_view bytes) {
   history::UsageCodec codec;
-  std::vector<NodeUsage> samples;
   for (history::ByteReader ticks(bytes); !ticks.at_end();) {
-    auto unpacked = codec.unpack(ticks.text(), std::move(samples));
+    auto unpacked = codec.unpack(ticks.text());
     if (!unpacked) return false;
-    samples = std::move(*unpacked);
+    const std::vector<NodeUsage>& samples = *unpacked;
     require(history::UsageCodec().unpack(history::UsageCodec().pack(samples)) == samples);
   }
   return true;
@@ -66,7 +65,7 @@ std::string seed_usage() {
   std::vector<NodeUsage> samples = kSeedUsage;
   std::string bytes;
   for (const std::string uid : {"u1", "u1", "u3"}) {
-    samples[0].pods[0].uid = uid;
+    samples[0].pods.edit([&](std::vector<PodUsage>& pods) { pods[0].uid = uid; });
     history::put_text(bytes, codec.pack(samples));
   }
   return bytes;

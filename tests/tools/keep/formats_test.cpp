@@ -120,7 +120,7 @@ TEST(Formats, TheKeptStoreOfEachFormatIsReadWhole) {
       for (const auto& [index, millicores] : {std::pair(25, 1900), {55, 500}, {309, 1900}}) {
         int64_t used = 0;
         for (const NodeUsage& node : entries.at(index).input.usage) {
-          for (const PodUsage& pod : node.pods) used += pod.containers.at(0).cpu_millicores.value();
+          for (const PodUsage& pod : node.pods.list()) used += pod.containers.at(0).cpu_millicores.value();
         }
         EXPECT_EQ(used, millicores);
       }

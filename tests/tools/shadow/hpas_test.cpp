@@ -205,7 +205,7 @@ TEST_F(Hpas, TidewatersWindowHoldsThroughADipThatStockFollows) {
 TEST_F(Hpas, APodWithNoSampleIsNamedAsTheCause) {
   scene_.adapters = [](const Engine&, TickInput& input) {
     for (NodeUsage& node : input.usage) {
-      if (node.node == "node-1") node.pods.pop_back();
+      if (node.node == "node-1") node.pods.edit([&](std::vector<PodUsage>& pods) { pods.pop_back(); });
     }
   };
   settle();

@@ -1,4 +1,5 @@
 // A what-if that changes nothing has to come within 2% of what happened.
+#include "tests/support/edit_usage.h"
 #include "tests/tools/whatif/recorded_scene.h"
 
 namespace tidewater::testing {
@@ -227,10 +228,10 @@ TEST(Fidelity, AtTheEdgeOfTheTolerance) {
   scene.adapters = [seconds = 0](const Engine&, TickInput& input) mutable {
     if (++seconds < 10) return;
     int64_t place = 0;
-    for (NodeUsage& node : input.usage) {  // 47m is 58% of 80m. Four times 11m would be 55%, and within tolerance.
-      for (PodUsage& pod : node.pods)
-        pod.cpu_millicores = pod.containers[0].cpu_millicores = std::array{11, 12, 12, 12, 0}.at(place++ % 5);
-    }
+    // 47m is 58% of 80m. Four times 11m would be 55%, and within tolerance.
+    testing::edit_each_pod(input, [&](PodUsage& pod) {
+      pod.cpu_millicores = pod.containers[0].cpu_millicores = std::array{11, 12, 12, 12, 0}.at(place++ % 5);
+    });
   };
   scene.play({40}, 60s);
   const Json total = scene.what_if().at("total");

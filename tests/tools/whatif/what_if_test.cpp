@@ -1,4 +1,5 @@
 #include "coordinator/model/metrics.h"
+#include "tests/support/edit_usage.h"
 #include "tests/tools/whatif/recorded_scene.h"
 
 namespace tidewater::testing {
@@ -172,9 +173,7 @@ TEST(WhatIf, MemoryIsSharedOutAnew) {
   setup.spec.metrics = {{MetricSource::Resource, "memory", TargetType::AverageValue, int64_t{1000} << 30}};
   RecordedScene scene(setup);
   scene.adapters = [](const Engine&, TickInput& input) {
-    for (NodeUsage& node : input.usage) {
-      for (PodUsage& pod : node.pods) pod.containers[0].working_set_kib = 1 << 20;
-    }
+    testing::edit_each_pod(input, [&](PodUsage& pod) { pod.containers[0].working_set_kib = 1 << 20; });
   };
   scene.run_for(60s);
   const Json total = scene.what_if({"metrics[0].resource.target.averageValue=512Mi"}).at("total");
