@@ -23,7 +23,9 @@ Lane lane_of(const T& operation) {
     return {"volumes", 1};
   } else if constexpr (kIsOneOf<T, PostEvent>) {
     return {"events", 1, 2000};
-  } else if constexpr (kIsOneOf<T, ReportStatus, PublishStatus, MarkCandidate>) {
+  } else if constexpr (kIsOneOf<T, MarkCandidate>) {
+    return {"marks", 1, 200};
+  } else if constexpr (kIsOneOf<T, ReportStatus, PublishStatus>) {
     return {"status", 1, 200};
   } else {
     // A drain makes a call for each pod, and a taint must not wait behind it.

@@ -99,10 +99,16 @@ Result<Json> present_view(const Engine& engine, const Request& request) {
 
 // In slices, each put into words at once: all the pods of a large cluster would hold the engine for seconds, and take
 // a gigabyte as a tree.
-Result<Response> top_pods(const Backend& backend, const std::string& ns) {
+Result<Response> top_pods(const Backend& backend, const Request& request) {
+  constexpr size_t kPageBytes = size_t{4} << 20;
+  const std::string ns = parameter(request, "namespace", "");
+  const std::string after = parameter(request, "cursor", "");
+  const size_t slash = after.find('/');
+  std::optional cursor =
+      slash == std::string::npos ? ObjectKey{ns} : ObjectKey{after.substr(0, slash), after.substr(slash + 1)};
   std::string text = R"({"answer":[)";
   Json rest;
-  for (std::optional cursor = ObjectKey{ns}; cursor;) {
+  while (cursor && (text.size() < kPageBytes || !request.query.contains("cursor"))) {
     Json slice;
     const Result<> inspected = backend.inspect([&](const Engine& engine) {
       rest = heading_of(engine);
@@ -111,14 +117,14 @@ Result<Response> top_pods(const Backend& backend, const std::string& ns) {
     if (!inspected) return fail(inspected.error());
     for (const Json& pod : slice) text.append(text.ends_with('[') ? "" : ",").append(to_text(pod));
   }
+  if (cursor) rest["cursor"] = cursor->ns + "/" + cursor->name;
   text.append("],").append(to_text(rest).substr(1));
   return Response{200, std::move(text), "application/json"};
 }
 
 Result<Response> route(const Backend& backend, const Request& request) {
   if (request.path == "/v1/status") return backend.status().map(as_json);
-  if (request.path == "/v1/top" && parameter(request, "of", "") == "pods")
-    return top_pods(backend, parameter(request, "namespace", ""));
+  if (request.path == "/v1/top" && parameter(request, "of", "") == "pods") return top_pods(backend, request);
   if (request.path == "/v1/why" || request.path == "/v1/top" || request.path == "/v1/containers")
     return of_the_present(backend, [&request](const Engine& engine) { return present_view(engine, request); });
   const std::set<std::string> history_routes{"/v1/timeline", "/v1/journal", "/v1/rows", "/v1/sizes"};

@@ -69,6 +69,7 @@ void RecordedEngine::resume() {
 }
 
 TickOutput RecordedEngine::step(TickInput input) {
+  gauge();
   Queued queued;
   JournalEntry& entry = queued.entry;
   const uint64_t interval = problem().empty() ? kTicksPerCheckpoint : kTicksPerRetry;
@@ -89,7 +90,7 @@ TickOutput RecordedEngine::step(TickInput input) {
     }
     entry.output = engine_.step(input);
     if (entry.checkpoint) queued.series = std::exchange(series_, {});
-    series_.add(engine_);
+    gauged_ = false;
   }
   for (const NodeUsage& usage : input.usage) queued.containers += usage.pods.containers.size();
   entry.input = std::move(input);
@@ -106,6 +107,10 @@ TickOutput RecordedEngine::step(TickInput input) {
   changed_.notify_all();
   if (acts(output)) changed_.wait_for(lock, kLongestWaitForRecord, [this] { return queue_.empty(); });
   return output;
+}
+
+void RecordedEngine::gauge() {
+  if (!std::exchange(gauged_, true)) series_.add(engine_);
 }
 
 bool RecordedEngine::is_backed_up() const {

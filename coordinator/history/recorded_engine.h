@@ -24,6 +24,8 @@ class RecordedEngine {
   // 100 ms at most.
   TickOutput step(TickInput input);
 
+  // Adds the last tick to the series. The next step would, but this lets it be done while no decision waits.
+  void gauge();
   // Only for the thread that steps it, which so never waits for a reader.
   const Engine& own_view() const { return engine_; }
   // Calls `read` between two ticks. A tick that is waiting goes first.
@@ -68,6 +70,7 @@ class RecordedEngine {
   bool past_unseen_ = false;  // There may be a store, whose last tick is unknown.
   uint64_t checkpoint_tick_ = 0;
   OpenSeries series_;
+  bool gauged_ = true;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

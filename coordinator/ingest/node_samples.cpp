@@ -10,7 +10,7 @@ constexpr Duration kGaugeInterval = 14500ms;  // Every fifteenth sample, whateve
 }  // namespace
 
 bool NodeSamples::add(const wire::Sample& sample, Duration now) {
-  const std::optional<Baseline>& newest = waiting_ ? waiting_ : drained_;
+  const std::optional<Baseline>& newest = has_waiting_ ? waiting_ : drained_;
   if (newest && newest->boot_id == sample.boot_id && sample.monotonic_ns <= newest->monotonic_ns) {
     if (now - arrival_ <= kMaxRateInterval) return false;
     drained_.reset();  // The node's clock has gone back for good, as when a machine is restored from a snapshot.
@@ -21,6 +21,7 @@ bool NodeSamples::add(const wire::Sample& sample, Duration now) {
   waiting_ = baseline_of(sample, newest ? &*newest : nullptr);
   usage_ = usage_between(drained_ ? &*drained_ : nullptr, *waiting_, sample,
                          slow_usage_.nodes.empty() ? Gauges::Omit : Gauges::Include);
+  has_waiting_ = true;
   arrival_ = now;
   return true;
 }
@@ -41,8 +42,8 @@ void NodeSamples::take_slow(const wire::Sample& sample, Gauges gauges) {
 }
 
 std::optional<NodeUsage> NodeSamples::drain(Duration now, SlowUsage* slow) {
-  if (!waiting_) return std::nullopt;
-  drained_ = std::exchange(waiting_, std::nullopt);
+  if (!std::exchange(has_waiting_, false)) return std::nullopt;
+  drained_.swap(waiting_);
   SlowUsage due = std::exchange(slow_usage_, {});
   if (now - arrival_ > kMaxRateInterval) {
     gauges_due_ = {};

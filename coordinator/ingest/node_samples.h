@@ -14,7 +14,7 @@ class NodeSamples {
  public:
   // False if the sample is out of order. It takes the place of one that is still waiting.
   bool add(const wire::Sample& sample, Duration now);
-  bool has_waiting() const { return waiting_.has_value(); }
+  bool has_waiting() const { return has_waiting_; }
 
   // Nothing unless a sample has arrived since the last call, and is still current. It adds to `slow` what is due.
   std::optional<NodeUsage> drain(Duration now, SlowUsage* slow = nullptr);
@@ -23,7 +23,8 @@ class NodeSamples {
   void take_slow(const wire::Sample& sample, Gauges gauges);
 
   std::optional<Baseline> drained_;
-  std::optional<Baseline> waiting_;
+  std::optional<Baseline> waiting_;  // Or one that is spent, which a tick does not stop to free.
+  bool has_waiting_ = false;
   NodeUsage usage_;  // This and the next are those of `waiting_`.
   SlowUsage slow_usage_;
   Duration arrival_{};

@@ -10,6 +10,7 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
+constexpr Duration kLongestYieldToPolls = 100ms;
 constexpr double kBurstSeconds = 2;
 constexpr std::array<double, 3> kUsableShares{1, 0.75, 0.25};  // By urgency.
 
@@ -41,8 +42,12 @@ Duration RequestBudget::delay(Urgency urgency, Duration now) {
 }
 
 void RequestBudget::wait(Urgency urgency, const std::stop_token& stop) {
-  for (Duration left = delay(urgency, monotonic_now()); left > 0s; left = delay(urgency, monotonic_now())) {
-    if (!sleep_for(stop, left)) return;
+  const Duration began = monotonic_now();
+  for (Duration now = began;; now = monotonic_now()) {
+    // Polls may use the whole rate for good, and must not silence status.
+    if (now - began >= kLongestYieldToPolls) urgency = std::min(urgency, Urgency::Polling);
+    const Duration left = delay(urgency, now);
+    if (left == 0s || !sleep_for(stop, std::min(left, kLongestYieldToPolls))) return;
   }
 }
 

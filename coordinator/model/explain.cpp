@@ -84,7 +84,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {Code::Empty, "it has been empty for {span}"},
     {Code::Underutilized, "it has been unneeded for {span}{aside}"},
     {Code::OverPin, "its pool is pinned at {count}"},
-    {Code::NotExamined, "the search for unneeded nodes used up its steps before it; a later one comes to it"},
+    {Code::NotExamined, "the search for unneeded nodes used up its steps on others"},
     {Code::Protected, "its machine cannot be removed now: {detail}"},
     {Code::NotEmpty, "pod {detail} has landed on it"},
     {Code::NeededByPendingPod, "a pending pod fits on it"},

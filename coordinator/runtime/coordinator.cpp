@@ -186,12 +186,17 @@ class Coordinator {
     const TickOutput output = engine_.step(std::move(input));
     actuator_.submit(output.actions);
     const Engine& engine = engine_.own_view();
+    const Duration took = monotonic_now() - began;
+
+    // No decision waits for the rest.
     direct_pollers(engine);
     for (const Decision& decision : output.decisions) log_decision(decision);
+    engine_.gauge();
     // At once on becoming ready, so that a ready replica never shows the gauges of its start.
     if (began >= census_due_ || synced != synced_) take_census(began);
 
-    metrics_.count_tick({.took = monotonic_now() - began,
+    metrics_.count_tick({.took = took,
+                         .upkeep = monotonic_now() - began - took,
                          .leader = term_ != 0,
                          .ready = synced,
                          .recording = engine_.problem().empty(),

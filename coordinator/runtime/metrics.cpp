@@ -50,7 +50,7 @@ struct Metrics::Series {
   Gauge& recording = gauge("history_recording", "1 while ticks are being recorded.");
   Gauge& config_valid = gauge("config_valid", "0 while the configuration file is refused.");
   Gauge& agents = gauge("agents_reporting", "Agents with a fresh sample.");
-  Gauge& last_tick = gauge("tick_last_seconds", "How long the latest tick took.");
+  Counter& upkeep = counters("upkeep_seconds_total", "Time spent after ticks on series, gauges and the log.").Add({});
   Counter& ticks = counters("ticks_total", "Steps of the engine.").Add({});
   Counter& received = counters("samples_received_total", "Agents' samples that were accepted.").Add({});
   Counter& superseded =
@@ -89,7 +89,7 @@ Metrics::~Metrics() = default;
 
 void Metrics::count_tick(const TickFigures& figures) {
   series_->tick_seconds.Observe(std::chrono::duration<double>(figures.took).count());
-  series_->last_tick.Set(std::chrono::duration<double>(figures.took).count());
+  series_->upkeep.Increment(std::chrono::duration<double>(figures.upkeep).count());
   series_->leader.Set(figures.leader ? 1 : 0);
   series_->ready.Set(figures.ready ? 1 : 0);
   series_->recording.Set(figures.recording ? 1 : 0);

@@ -12,7 +12,8 @@
 namespace tidewater {
 
 struct TickFigures {
-  Duration took{};
+  Duration took{};    // Until its actions were on their way.
+  Duration upkeep{};  // After that.
   bool leader = false;
   bool ready = false;
   bool recording = false;

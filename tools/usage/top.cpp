@@ -177,6 +177,19 @@ void print_top(const Invocation& invocation, const std::string& of, const Json& 
     invocation.out << "\nNo volume is measured. The agents do that only with --kubelet-root; see docs/volumes.md.\n";
 }
 
+Result<Json> ask_for_all_pages(const std::vector<Replica>& replicas, api::Request request) {
+  const auto ask = [&] { return ask_leader(replicas, [&request](const Replica&) { return request; }); };
+  Result<Json> reply = ask();
+  for (std::string cursor = reply ? reply->value("cursor", "") : ""; !cursor.empty();) {
+    request.query["cursor"] = cursor;
+    Result<Json> page = ask();
+    if (!page) return page;
+    for (Json& entry : page->at("answer")) reply->at("answer").push_back(std::move(entry));
+    cursor = page->value("cursor", "");
+  }
+  return reply;
+}
+
 }  // namespace
 
 Result<int> show_top(const Invocation& invocation, const TopOptions& options) {
@@ -186,9 +199,8 @@ Result<int> show_top(const Invocation& invocation, const TopOptions& options) {
   const auto field = sort_field(*of, options.sort_by);
   if (!field) return fail(field.error());
   auto reply = find_replicas(invocation.source).and_then([&](const std::vector<Replica>& replicas) {
-    return ask_leader(replicas, [&](const Replica&) {
-      return api::Request{"/v1/top", {{"of", *of}, {"namespace", invocation.only_namespace}}};
-    });
+    return ask_for_all_pages(replicas,
+                             {"/v1/top", {{"of", *of}, {"namespace", invocation.only_namespace}, {"cursor", ""}}});
   });
   if (!reply) return fail(reply.error());
   Json& entries = reply->at("answer");

@@ -71,6 +71,7 @@ void take_nodes(const World& world, const NodeCensus& census, std::vector<std::p
   for (const auto& [place, going] : places) {
     const NodeCensus::Entry& entry = census.entries()[place];
     pool.nodes.push_back(entry.node);
+    pool.places.push_back(place);
     count_node(world, entry, going, pool.counts);
     if (going) pool.going.push_back(entry.node);
     if (!going && is_young(world, entry)) young.push_back(&entry);
@@ -143,10 +144,6 @@ PoolView view_pool(const World& world, const PoolSettings& settings, const Inten
 
 // As when a Cluster API pool is also configured by the cloud's group behind it. Each would undo the other's work.
 void hold_overlapping_pools(std::vector<PoolView>& pools) {
-  std::vector<const Node*> all;
-  for (const PoolView& pool : pools) all.insert(all.end(), pool.nodes.begin(), pool.nodes.end());
-  std::ranges::sort(all);
-  if (std::ranges::adjacent_find(all) == all.end()) return;
   std::unordered_map<const Node*, PoolView*> owners;
   const auto hold = [](PoolView& pool, const PoolView& other, const Node& node) {
     if (pool.hold) return;
@@ -162,6 +159,19 @@ void hold_overlapping_pools(std::vector<PoolView>& pools) {
     }
     std::erase_if(pool.nodes, [&](const Node* node) { return owners.at(node) != &pool; });  // One verdict a node.
   }
+}
+
+// Each to the first pool that has it. Gives whether none is in two.
+bool assign_nodes(size_t nodes, ClusterView& view) {
+  bool disjoint = true;
+  view.pool_of_node.resize(nodes);
+  for (size_t pool = 0; pool < view.pools.size(); ++pool) {
+    for (const size_t place : view.pools[pool].places) {
+      disjoint = disjoint && !view.pool_of_node[place];
+      view.pool_of_node[place] = view.pool_of_node[place].value_or(pool);
+    }
+  }
+  return disjoint;
 }
 
 void find_strangers(const World& world, std::vector<PoolView>& pools) {
@@ -216,7 +226,7 @@ ClusterView view_cluster(const World& world, const std::map<std::string, Intent>
     view.counts.long_unregistered += pool.counts.long_unregistered;
     view.pools.push_back(std::move(pool));
   }
-  hold_overlapping_pools(view.pools);
+  if (!assign_nodes(census.entries().size(), view)) hold_overlapping_pools(view.pools);
   find_strangers(world, view.pools);
   return view;
 }

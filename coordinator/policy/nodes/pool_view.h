@@ -55,6 +55,7 @@ struct PoolView {
   bool pinned = false;
   int64_t target = 0;
   std::vector<const Node*> nodes;                  // Those of its members, by name.
+  std::vector<size_t> places;                      // Of those among the cluster's, and of any that another pool took.
   std::vector<const Node*> starting;               // Those of them that are young and not in service yet.
   std::vector<const Node*> going;                  // Those whose machine the cloud is deleting.
   const Member* unregistered = nullptr;            // The first machine that has no Node.
@@ -88,10 +89,11 @@ struct PoolView {
 
 struct ClusterView {
   std::vector<PoolView> pools;
-  NodeCounts counts;                  // Of all nodes, in a pool or not.
-  std::optional<Reason> syncing;      // Some kind of object that node decisions need is not current.
-  std::optional<Reason> brake;        // So many nodes are unready that the cause is probably not theirs.
-  bool has_rival_autoscaler = false;  // A cluster-autoscaler is live, whichever groups it drives.
+  std::vector<std::optional<size_t>> pool_of_node;  // In the order of the cluster's nodes.
+  NodeCounts counts;                                // Of all nodes, in a pool or not.
+  std::optional<Reason> syncing;                    // Some kind of object that node decisions need is not current.
+  std::optional<Reason> brake;                      // So many nodes are unready that the cause is probably not theirs.
+  bool has_rival_autoscaler = false;                // A cluster-autoscaler is live, whichever groups it drives.
 };
 
 // `in_flight` has this coordinator's own unsettled cloud writes, by pool.

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "common/lookup.h"
 #include "coordinator/policy/nodes/cooldown.h"
 #include "coordinator/policy/nodes/drain.h"
 #include "coordinator/policy/nodes/node_state.h"
@@ -47,15 +48,11 @@ class Shrinker {
         memories_(memories),
         cooldowns_(world, view),
         shortfalls_(world) {
-    for (const PoolView& pool : view.pools) {
-      if (pool.writing) writing_.insert(pool.name());
-      for (const Node* node : pool.nodes) {
-        NodeMemory& memory = memories[node->name];
-        follow_removal(*node, memory);
-        check_debts(*node, memory);
-        if (view.syncing || view.brake) memory.finding.reset();  // Time that we cannot judge never counts.
-        nodes_.push_back({&pool, node, &memory, pool.is_going(*node)});
-      }
+    line_up_nodes();
+    for (const PoolNode& each : nodes_) {
+      follow_removal(*each.node, *each.memory);
+      check_debts(*each.node, *each.memory);
+      if (view.syncing || view.brake) each.memory->finding.reset();  // Time that we cannot judge never counts.
     }
     if (memories.size() == nodes_.size()) return;
     std::unordered_set<std::string_view> pooled;
@@ -96,8 +93,8 @@ class Shrinker {
     }
     const std::vector<const PoolNode*> chosen = next_to_go();
     plan_.verdicts.reserve(nodes_.size());
-    for (const PoolNode& each : nodes_) {
-      plan_.verdicts.emplace_back(judge(each, std::ranges::count(chosen, &each) > 0), each.pool->mode);
+    for (const PoolNode* each : by_name_) {
+      plan_.verdicts.emplace_back(judge(*each, std::ranges::count(chosen, each) > 0), each->pool->mode);
     }
     for (const bool marking : {false, true}) {
       for (const PoolNode& each : nodes_) {
@@ -113,6 +110,24 @@ class Shrinker {
   }
 
  private:
+  // Memories and standings are in the order of names, so going by that spares a search for each node.
+  void line_up_nodes() {
+    std::vector<size_t> firsts;
+    for (const PoolView& pool : view_.pools) {
+      if (pool.writing) writing_.insert(pool.name());
+      firsts.push_back(nodes_.size());
+      for (const Node* node : pool.nodes) nodes_.push_back({&pool, node, nullptr, pool.is_going(*node)});
+    }
+    OrderedLookup known(memories_);
+    for (const std::optional<size_t>& pool : view_.pool_of_node) {
+      if (!pool) continue;
+      PoolNode& each = nodes_[firsts[*pool]++];
+      each.memory = known.find(each.node->name);
+      if (each.memory == nullptr) each.memory = &memories_[each.node->name];
+      by_name_.push_back(&each);
+    }
+  }
+
   bool is_leaving(const PoolNode& each) const {
     return !each.going && (each.node->removal || context_.tainting.contains(each.node->name));
   }
@@ -318,7 +333,8 @@ class Shrinker {
   Shortfalls shortfalls_;
   std::string unpaid_debt_;
   std::map<const PoolNode*, std::string> stalled_;  // Why these, though due, are not drained.
-  std::vector<PoolNode> nodes_;
+  std::vector<PoolNode> nodes_;                     // By pool.
+  std::vector<const PoolNode*> by_name_;
   std::set<std::string> writing_;  // Pools: each has one cloud write at a time.
   ScaleInPlan plan_;
 };

@@ -65,7 +65,8 @@ class Survey {
     Rehousing rehousing(placement_, homes());
     for (const Suspect& suspect : leaving_) suspect.memory->finding = check_removal(suspect, rehousing);
     for (const Suspect& suspect : candidates_) {
-      if (rehousing.steps() < scope_.most_steps || world_.offline) {
+      // An empty node takes no steps, and one that was unneeded must not lose its timer.
+      if (rehousing.steps() < scope_.most_steps || world_.offline || !suspect.occupied || suspect.memory->unneeded()) {
         suspect.memory->finding = try_removal(suspect, rehousing);
       } else {
         suspect.memory->finding = Reason{.code = Code::NotExamined, .count = surveys_missed(*suspect.memory) + 1};
