@@ -78,6 +78,11 @@ Counters Receiver::counters() const {
   return counters_;
 }
 
+uint64_t Receiver::superseded() const {
+  const std::scoped_lock lock(mutex_);
+  return superseded_;
+}
+
 KeyProgress Receiver::key_progress() const {
   const std::scoped_lock lock(mutex_);
   KeyProgress progress;
@@ -136,7 +141,7 @@ void Receiver::accept(const Message& message) {
   }
   ++counters_.received;
   if (supersedes) {
-    ++counters_.superseded;
+    ++superseded_;
   } else {
     ++waiting_nodes_;
     last_arrival_ = now;

@@ -61,6 +61,8 @@ class Receiver {
   void wait_for_samples(Duration patience, const std::stop_token& stop) const;
 
   Counters counters() const;
+  // The samples that were accepted, but gave way to the next before a tick had taken them.
+  uint64_t superseded() const;
   KeyProgress key_progress() const;
   LinkLog link_log() const;
 
@@ -91,6 +93,7 @@ class Receiver {
   size_t waiting_nodes_ = 0;
   Duration last_arrival_{};
   Counters counters_;
+  uint64_t superseded_ = 0;
   LinkLog link_log_;
 
   std::jthread thread_;

@@ -203,7 +203,8 @@ class Coordinator {
                          .config_valid = engine.memory().settings_error.empty(),
                          .agents_reporting = engine.memory().usage.size(),
                          .samples = receiver_.counters(),
-                         .samples_with_foreign_pods = bindings_.screened_samples()});
+                         .samples_with_foreign_pods = bindings_.screened_samples(),
+                         .superseded_samples = receiver_.superseded()});
     synced_ = synced;
     queries_.open(engine.cluster().nodes().size(), monotonic_now());
   }

@@ -98,7 +98,7 @@ void Metrics::count_tick(const TickFigures& figures) {
 
   const ingest::Counters& samples = figures.samples;
   raise_to(series_->received, samples.received);
-  raise_to(series_->superseded, samples.superseded);
+  raise_to(series_->superseded, figures.superseded_samples);
   for (const auto& [reason, total] : {std::pair{"malformed", samples.malformed},
                                       {"oversized", samples.oversized},
                                       {"wrong_key", samples.wrong_key},

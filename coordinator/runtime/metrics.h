@@ -21,6 +21,7 @@ struct TickFigures {
   size_t agents_reporting = 0;
   ingest::Counters samples;
   uint64_t samples_with_foreign_pods = 0;
+  uint64_t superseded_samples = 0;
 };
 
 class Metrics {

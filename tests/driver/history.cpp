@@ -90,6 +90,8 @@ template <typename T>
 void print_texts(const T& value) {
   if constexpr (std::same_as<T, std::string>) {
     std::cout << value << '\n';
+  } else if constexpr (std::same_as<T, PodUsages>) {
+    print_texts(value.list());
   } else if constexpr (requires { T::kFieldNames; }) {
     print_texts(T::fields_of(value));
   } else if constexpr (requires { value.has_value(); }) {

@@ -121,7 +121,7 @@ TEST_F(SeriesTest, InALargerClusterTheyTakeTurnsAndLeaveNoHoles) {
   scene_->run_for(30s);
   scene_->crash(0, 0s);  // For a stored block.
   scene_->run_for(20s);
-  EXPECT_EQ(ticks_between_readings(scene_->replica(0).engine), 5);
+  EXPECT_EQ(ticks_between_readings(scene_->replica(0).engine, SeriesKind::Container), 5);
   const auto all = archives();
   for (const Duration step : {1s, 15s}) {
     const SeriesMap series = read_series(all, {{start_ + 11s, start_ + 45s}, step}).value();

@@ -19,12 +19,6 @@ using testing::eventually;
 using testing::write_file;
 
 // Sends whatever a test tells it to. Being an XPUB socket, it sees each new subscription.
-// How many samples give way to the next depends on when the test drains them.
-Counters drops_and_received(Counters counters) {
-  counters.superseded = 0;
-  return counters;
-}
-
 class ScriptedAgent {
  public:
   ScriptedAgent(const std::string& secret_key, AgentAddress address) : address_(std::move(address)) {
@@ -116,7 +110,7 @@ TEST_F(ReceiverTest, CarriesACgroupCounterAllTheWayToARate) {
     }
     return busy_nodes.size() == 2;
   }));
-  EXPECT_EQ(drops_and_received(receiver_->counters()), Counters{.received = receiver_->counters().received});
+  EXPECT_EQ(receiver_->counters(), Counters{.received = receiver_->counters().received});
 }
 
 TEST_F(ReceiverTest, HearsIpv6InAnySpelling) {
@@ -204,7 +198,7 @@ TEST_F(ReceiverTest, SamplesThatNoTickTakesGiveWayToTheNewestAndAreCounted) {
   const auto agent = dial_scripted_agent();
   for (int i = 0; i < 5; ++i) agent->send(agent->next_sample());
   ASSERT_TRUE(eventually([&] { return receiver_->counters().received == 5; }));
-  EXPECT_EQ(receiver_->counters().superseded, 4);
+  EXPECT_EQ(receiver_->superseded(), 4);
   EXPECT_EQ(receiver_->drain().size(), 1);
 }
 

@@ -231,10 +231,10 @@ class SurveyTrial : PooledCluster {
     if (chance(0.15)) settings.nodes.cores_total.min = between(0, total("cpu") / 1000);
   }
 
-  void run() {
+  void run(const SurveyScope& scope = {}) {
     Placement& placement = begin_planning();
     NodeMemories memories;
-    survey_nodes(world, view, {}, placement, memories);
+    survey_nodes(world, view, scope, placement, memories);
     for (const auto& [kind, move] : placement.steps()) {
       const std::string& node = placement.layout().node(move.node).name;
       if (kind == Placement::StepKind::WithdrawNode) drain(node);
@@ -297,6 +297,20 @@ TEST(UnneededNodes, CanAllGoTogether) {
                             "NodeGroupMinSizeReached", "MinimalResourceLimitExceeded"}) {
     EXPECT_GE(totals[event], 50) << event;
   }
+}
+
+TEST(UnneededNodes, CanAllGoTogetherWhenTheSearchIsCutShortAndTheEmptyOnesAreStillFound) {
+  PlanTotals whole;
+  PlanTotals cut;
+  for (uint64_t seed = 1; seed <= 200; ++seed) {
+    SurveyTrial(seed, whole).run();
+    SurveyTrial(seed, cut).run({.most_steps = 1});
+    ASSERT_FALSE(HasFailure()) << "seed " << seed;
+  }
+  EXPECT_EQ(whole["NotExamined"], 0);
+  EXPECT_GE(cut["NotExamined"], 20);
+  EXPECT_GE(cut["Underutilized"], 20);
+  EXPECT_EQ(cut["Empty"], whole["Empty"]);
 }
 
 }  // namespace

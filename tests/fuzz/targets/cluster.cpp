@@ -5,6 +5,7 @@
 #include "coordinator/api/routes.h"
 #include "coordinator/config/config.h"
 #include "coordinator/history/codec.h"
+#include "coordinator/ingest/curve_session.h"
 #include "coordinator/ingest/node_samples.h"
 #include "coordinator/kube/json.h"
 #include "coordinator/kube/parse.h"
@@ -106,6 +107,17 @@ wire::Sample sample_at(int64_t second) {
           .volumes = {{"u2", "pv-1", ns, disk}}};
 }
 
+// What a peer can send before it has proved its key. No such bytes may pass for a message.
+bool accepts_handshake(std::string_view bytes) {
+  ingest::CurveSession session({.server_public = {9}}, wire::kMaxSampleBytes);
+  std::string reply;
+  for (const std::string_view part : {bytes.substr(0, bytes.size() / 2), bytes.substr(bytes.size() / 2)}) {
+    if (session.receive(part, reply, [](std::string_view, bool) { require(false); })) return false;
+  }
+  require(!session.is_established());
+  return true;
+}
+
 bool accepts_sample(std::string_view bytes) {
   const auto sample = wire::decode(bytes);
   if (!sample) return false;
@@ -174,6 +186,9 @@ Targets cluster_targets() {
   const std::string root(metrics_api::kRoot);
   return {{"objects", accepts_objects, seeds_in("objects")},
           {"configuration", accepts_configuration, seeds_in("configuration")},
+          {"handshake",
+           accepts_handshake,
+           {ingest::CurveSession::greeting() + "\x04\xa8\x07WELCOME" + std::string(159, 'x')}},
           {"sample", accepts_sample, {wire::encode(sample_at(2))}},
           {"metrics_request",
            accepts_metrics_request,
