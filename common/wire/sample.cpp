@@ -195,6 +195,13 @@ Result<> read(schema::Sample::Reader from, Sample& sample) {
   return {};
 }
 
+// A little too many. A message in one segment is smaller, and much quicker to read.
+unsigned likely_words(const Sample& sample) {
+  size_t words = 256 + 3 * sample.cpu.cores.size() + 28 * sample.volumes.size();
+  for (const PodSample& pod : sample.pods) words += 24 + 20 * pod.containers.size();
+  return static_cast<unsigned>(words);
+}
+
 using Alphabet = std::array<uint8_t, 256>;
 
 constexpr Alphabet alphabet_of(std::string_view letters) {
@@ -231,7 +238,7 @@ bool is_container_id(std::string_view text) {
 }
 
 std::string encode(const Sample& sample) {
-  capnp::MallocMessageBuilder message;
+  capnp::MallocMessageBuilder message(likely_words(sample));
   auto root = message.initRoot<schema::Sample>();
   root.setNode(as_text(sample.node));
   root.setBootId(as_text(sample.boot_id));

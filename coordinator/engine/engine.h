@@ -33,7 +33,8 @@ class Engine {
   // A scaler, with what saves searching for it each tick.
   struct Turn {
     const Scaler* scaler = nullptr;
-    ScalerMemory* memory = nullptr;  // Null before its first tick.
+    ScalerMemory* memory = nullptr;      // Null before its first tick.
+    const Standing* standing = nullptr;  // Likewise.
     Roster roster;
     std::optional<ConditionsCheck> conditions;
   };

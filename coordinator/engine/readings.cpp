@@ -40,10 +40,14 @@ void Engine::take_samples(const TickInput& input) {
   const EngineTime now = memory_.now();
   auto next = memory_.usage.begin();  // Samples mostly come in the order of their nodes, which spares the search.
   for (const NodeUsage& usage : input.usage) {
-    if (&usage != &input.usage.back()) prefetch_items((&usage)[1].node, (&usage)[1].pods.containers);
+    if (&usage != &input.usage.back())
+      prefetch_items((&usage)[1].node, (&usage)[1].pods.containers, (&usage)[1].pods.pod_millicores);
     const bool follows = next != memory_.usage.end() && next->first == usage.node;
     const auto entry = follows ? next : memory_.usage.try_emplace(usage.node).first;
     next = std::next(entry);
+    if (next != memory_.usage.end())
+      prefetch_items(next->first, next->second.usage.node, next->second.usage.pods.containers,
+                     next->second.usage.pods.pod_millicores);
     HeardUsage& heard = entry->second;
     const bool carries = now - heard.memory_at < kWorkingSetLifetime && heard.usage.pods.has_working_sets() &&
                          !usage.pods.has_working_sets();

@@ -26,10 +26,11 @@ void forget_scalers(const ClusterState& cluster, Memory& memory) {
 // In three stages, since each reads the addresses that the one before has fetched.
 template <typename Turn>
 void prefetch_turns(std::span<const Turn> coming) {
-  if (coming.size() < 4 || coming[1].memory == nullptr || coming[2].memory == nullptr) return;
+  if (coming.size() < 4 || coming[1].memory == nullptr || coming[2].standing == nullptr) return;
   const Turn& third = coming[3];
   prefetch(third.scaler);
   prefetch(third.memory);
+  prefetch(third.standing);
   prefetch(third.roster.target);
   prefetch_items(third.roster.pods, third.roster.containers, third.roster.terms);
 
@@ -37,6 +38,7 @@ void prefetch_turns(std::span<const Turn> coming) {
   const ScalerMemory& memory = *coming[2].memory;
   prefetch_items(scaler.ref.key.name, scaler.spec.metrics, scaler.events, scaler.report.metrics);
   prefetch_items(memory.target_uid, memory.highs.entries, memory.lows.entries);
+  prefetch_items(coming[2].standing->verdict.subject.key.name, coming[2].standing->verdict.reason.metrics);
   if (!memory.recommender.demands.empty()) prefetch(&*memory.recommender.demands.begin());
   for (const ShapeTerms& terms : coming[2].roster.terms) prefetch_items(terms.covered);
   for (const ContainerCpu* usage : coming[2].roster.containers) prefetch(usage);
@@ -76,6 +78,7 @@ void Engine::run_workloads(const World& world, Ledger& ledger) {
     if (turn.roster.refresh(world, sample_layouts_, scaler)) turn.conditions.reset();
     const Verdict verdict = decide_replicas(world, scaler, turn.roster, *turn.memory, queries);
     const auto disposition = ledger.submit(verdict, mode_of(world.settings, scaler));
+    if (!turn.standing) turn.standing = ledger.standing(verdict.subject);
     const bool scales = disposition == Disposition::Acted || disposition == Disposition::Standby;
     if (scales && !memory_.pools.empty() && !ledger.has_failed(verdict.subject)) {
       expect_pods(world, std::get<ScaleWorkload>(*verdict.operation), memory_.expectations);

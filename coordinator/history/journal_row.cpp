@@ -67,8 +67,11 @@ std::string split_off_parts(JournalEntry& entry, const std::vector<Shared<Pod>>&
   put_entries(memory, &Memory::usage, kNodesPerPart, parts);
   put_entries(memory, &Memory::scalers, kObjectsPerPart, parts);
   put_entries(memory, &Memory::reported, kObjectsPerPart, parts);
+  // The others are copies, so they are packed and freed first.
+  std::string last_parts;
+  put_objects(std::exchange(others, {}), kept_objects, last_parts);
   put_objects(pods, kept_objects, parts);
-  put_objects(others, kept_objects, parts);
+  parts += last_parts;
   return parts;
 }
 

@@ -89,7 +89,7 @@ TickOutput RecordedEngine::step(TickInput input) {
       checkpoint_tick_ = input.tick;
     }
     entry.output = engine_.step(input);
-    if (entry.checkpoint) queued.series = std::exchange(series_, {});
+    if (entry.checkpoint) close_series(input.tick);
     gauged_ = false;
   }
   for (const NodeUsage& usage : input.usage) queued.containers += usage.pods.containers.size();
@@ -99,7 +99,6 @@ TickOutput RecordedEngine::step(TickInput input) {
   std::unique_lock lock(mutex_);
   if (is_backed_up()) {
     lock.unlock();
-    close_series(queued);
     set_problem("the disk does not keep up");
     return output;
   }
@@ -110,7 +109,11 @@ TickOutput RecordedEngine::step(TickInput input) {
 }
 
 void RecordedEngine::gauge() {
-  if (!std::exchange(gauged_, true)) series_.add(engine_);
+  if (std::exchange(gauged_, true)) return;
+  series_.add(engine_);
+  // Ahead of the checkpoint, which can then use their memory.
+  const uint64_t next = engine_.memory().tick + 1;
+  if (next - checkpoint_tick_ >= kTicksPerCheckpoint) close_series(next);
 }
 
 bool RecordedEngine::is_backed_up() const {
@@ -120,10 +123,9 @@ bool RecordedEngine::is_backed_up() const {
 }
 
 // They wait for a checkpoint that can be written. The oldest is never given up, since it has the journal's last ticks.
-void RecordedEngine::close_series(Queued& queued) {
-  if (!queued.entry.checkpoint) return;
-  const uint64_t tick = queued.entry.input.tick;
-  std::vector<Row> rows = queued.series.close(tick);
+void RecordedEngine::close_series(uint64_t tick) {
+  if (std::exchange(closed_tick_, tick) == tick) return;
+  std::vector<Row> rows = series_.close(tick);
   const std::scoped_lock lock(mutex_);
   if (unwritten_series_.size() >= kMostUnwrittenSeries) unwritten_series_.erase(std::next(unwritten_series_.begin()));
   unwritten_series_[tick] = std::move(rows);
@@ -158,7 +160,6 @@ void RecordedEngine::write_entries(const std::stop_token& stop) {
   while (changed_.wait(lock, stop, [this] { return !queue_.empty(); })) {  // After a stop, this empties the queue.
     Queued& queued = queue_.front();
     lock.unlock();
-    close_series(queued);
     JournalEntry& entry = queued.entry;
     const uint64_t tick = entry.input.tick;
     const bool has_checkpoint = entry.checkpoint.has_value();

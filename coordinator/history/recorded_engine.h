@@ -45,8 +45,7 @@ class RecordedEngine {
   // A tick on its way to the disk.
   struct Queued {
     JournalEntry entry;
-    std::vector<Shared<Pod>> pods;  // This and the next go with a checkpoint.
-    OpenSeries series;
+    std::vector<Shared<Pod>> pods;  // Those of its checkpoint.
     size_t containers = 0;
   };
 
@@ -56,7 +55,7 @@ class RecordedEngine {
   Result<> write(JournalEntry entry, const std::vector<Shared<Pod>>& pods);
   Result<> reopen(const JournalEntry& entry, const Options& options);
   void keep_only_reading(const std::filesystem::path& folder);
-  void close_series(Queued& queued);
+  void close_series(uint64_t tick);
   void prune_when_due(const std::stop_token& stop);
   void set_problem(std::string problem);
 
@@ -71,6 +70,7 @@ class RecordedEngine {
   uint64_t checkpoint_tick_ = 0;
   OpenSeries series_;
   bool gauged_ = true;
+  uint64_t closed_tick_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 #include <span>
+#include <thread>
 
 #include "common/wire/endpoint.h"
 #include "common/wire/sample.h"
@@ -21,6 +22,7 @@ constexpr size_t kMaxFrameBytes = 2 * wire::kMaxSampleBytes;
 constexpr int kSocketBufferBytes = 64 << 10;
 constexpr size_t kReadBytes = size_t{2} * kSocketBufferBytes;
 constexpr int kLinksAtOnce = 64;
+constexpr size_t kMostLinksHeardSingly = 200;
 
 }  // namespace
 
@@ -115,6 +117,9 @@ void Subscriber::receive(Duration patience, const std::function<void(const Messa
     if (const auto failure = connection.connected ? read(connection, accept) : greet(connection))
       fail_link(connection, *failure);
   }
+  // Among thousands of links, waking for each sample would cost as much as reading it.
+  if (count > 0 && count < kLinksAtOnce && connections_.size() > kMostLinksHeardSingly)
+    std::this_thread::sleep_for(2ms);
 }
 
 // A dial that was refused shows here, as a send that fails.

@@ -12,7 +12,7 @@ namespace tidewater::kube {
 enum class Urgency : uint8_t {
   Scaling,    // May use it all.
   Polling,    // Leaves a quarter of the burst.
-  Informing,  // Leaves three quarters, so status and events go only when no scaling is waiting.
+  Informing,  // Leaves three quarters, and after a tenth of a second ranks with polling.
 };
 
 class RequestBudget {

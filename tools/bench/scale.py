@@ -29,7 +29,7 @@ def parse_options() -> argparse.Namespace:
         help=f"after the cold start, some of: {', '.join(PHASES)}. step runs {REFERENCE_NODES} nodes too, and growth "
              "compares steady with a tenth of the nodes (default: all)")
     add("--warm-seconds", type=float, default=20, metavar="N", help="from the start until measuring (default: 20)")
-    add("--steady-seconds", type=float, default=120, metavar="N", help="(default: 120)")
+    add("--steady-seconds", type=float, default=300, metavar="N", help="(default: 120)")
     add("--query-rounds", type=int, default=3, metavar="N", help="(default: 3)")
     add("--trials", type=int, default=8, metavar="N", help="of the single step (default: 8)")
     add("--soak-minutes", type=float, default=0, metavar="N", help="go on under steady load for this long")
@@ -107,7 +107,7 @@ def growth(table: Table, large: Stretch, setup: Setup, options: argparse.Namespa
     with running(setup, options.nodes // 10, folder / "growth") as rig:
         phases.start(rig)
         phases.hold(rig, options.warm_seconds)
-        small = phases.hold(rig, options.steady_seconds)
+        small = phases.hold(rig, min(options.steady_seconds, 60))
     table.add("growth", f"CPU at {rig.nodes:,} nodes", small.cores, "cores")
     table.add("growth", f"Peak RSS at {rig.nodes:,} nodes", small.peak_rss_mib, "MiB")
     table.add("growth", "CPU, at ten times that", large.cores / small.cores, "times", MOST_GROWTH)

@@ -9,7 +9,7 @@ namespace {
 constexpr Duration kShortestStatusPause = 10s;
 constexpr Duration kLongestStatusPause = 1min;  // Readers take an old one for a dead autoscaler.
 
-GroupReport report_of(const World& world, const PoolView& pool, const NodeMemories& memories) {
+GroupReport report_of(const World& world, const PoolView& pool, int64_t candidates) {
   GroupReport report{.name = pool.group_name(),
                      .healthy = !pool.unhealthy,
                      .counts = pool.counts,
@@ -26,9 +26,18 @@ GroupReport report_of(const World& world, const PoolView& pool, const NodeMemori
   } else if (pool.upcoming > 0) {
     report.growth = GrowthState::InProgress;
   }
-  report.candidates =
-      std::ranges::count_if(pool.nodes, [&memories](const Node* node) { return memories.at(node->name).unneeded(); });
+  report.candidates = candidates;
   return report;
+}
+
+// By pool. There is a memory for each node of a pool, and both lists are in the order of names.
+std::vector<int64_t> count_candidates(const ClusterView& view, const NodeMemories& memories) {
+  std::vector<int64_t> candidates(view.pools.size());
+  auto memory = memories.begin();
+  for (const std::optional<size_t>& pool : view.pool_of_node) {
+    if (pool && (memory++)->second.unneeded()) ++candidates[*pool];
+  }
+  return candidates;
 }
 
 void stamp_changes(const GroupReport* old, WallTime now, GroupReport& report) {
@@ -49,9 +58,10 @@ std::optional<PublishStatus> status_to_publish(const World& world, const Cluster
   PublishStatus status{{settings.config_map_namespace, settings.status_config_map_name},
                        world.wall,
                        {.healthy = !view.brake, .counts = view.counts}};
+  const std::vector<int64_t> candidates = count_candidates(view, memories);
   for (const PoolView& pool : view.pools) {
-    GroupReport report = report_of(world, pool, memories);
     const size_t index = status.pools.size();
+    GroupReport report = report_of(world, pool, candidates[index]);
     const bool known = last && index < last->pools.size() && last->pools[index].name == report.name;
     stamp_changes(known ? &last->pools[index] : nullptr, world.wall, report);
     status.cluster.candidates += report.candidates;
