@@ -191,14 +191,15 @@ def measure(cluster: Cluster, size: Size) -> dict[str, Phase]:
     """Every timer has its default. The pods stay, so the cluster is of no further use."""
     tidewater, load = Tidewater(cluster), _Load(cluster)
     pools = [pool(name, max=_MOST_NODES_PER_POOL) for name in ZONAL_POOLS]
+    # First, since a node that Tidewater has marked as unneeded does not count as usable.
+    for index, name in enumerate(ZONAL_POOLS):
+        cluster.resize_pool(len(range(index, size.nodes, len(ZONAL_POOLS))), name)
     tidewater.start(json.dumps({"mode": "active", "providers": {"aws": {"region": REGION, "endpoint": ENDPOINT}},
                                 "node_autoscaling": {"mode": "active", "pools": pools}}))
     recorder = _Recorder(tidewater)
 
     for number in range(_BURNING_WORKLOADS):
         load.add_burning(f"burning-{number}")
-    for index, name in enumerate(ZONAL_POOLS):
-        cluster.resize_pool(len(range(index, size.nodes, len(ZONAL_POOLS))), name)
     names = [f"hollow-{number}" for number in range(size.workloads)]
     for name in names:
         load.add_hollow(name)

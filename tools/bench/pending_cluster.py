@@ -1,4 +1,4 @@
-"""A dump of a cluster with many pending pods, in which everything is in proportion to their number."""
+"""A dump of a cluster with many pending pods, in which all but the pools are in proportion to their number."""
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -105,6 +105,7 @@ def _rule_of(app: int) -> str:
 @dataclass(frozen=True)
 class PendingCluster:
     pending: int  # a multiple of PENDING_PER_POOL
+    pools: int
 
     @property
     def apps(self) -> range:
@@ -126,12 +127,13 @@ class PendingCluster:
         """No bound cuts the planning short."""
         return {"node_autoscaling": {"max_nodes_per_scaleup": self.pending, "pools": [
             {"name": f"pool-{number}", "min": 0, "max": self.pending, "node_selector": {"pool": f"pool-{number}"}}
-            for number in range(self.pending // PENDING_PER_POOL)]}}
+            for number in range(self.pools)]}}
 
     def items(self, form: str, part: int, parts: int) -> Iterator[str]:
         for app in self.apps[part::parts]:
-            templates, pool = _app_templates(_size_of(app), _rule_of(app), form), app // _APPS_PER_POOL
-            names = {"app": f"app-{app}", "node": f"node-{app}", "pool": f"pool-{pool}", "namespace": f"team-{pool}",
+            templates, team = _app_templates(_size_of(app), _rule_of(app), form), app // _APPS_PER_POOL
+            pool = team % self.pools
+            names = {"app": f"app-{app}", "node": f"node-{app}", "pool": f"pool-{pool}", "namespace": f"team-{team}",
                      "zone": f"zone-{pool % 3}"}
             for role in ("node", "deployment", "replica_set", "hpa"):
                 yield templates[role].substitute(names)

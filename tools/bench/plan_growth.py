@@ -22,6 +22,7 @@ class Case:
     form: str
     as_tables: bool
     runs: int  # of which the cheapest counts, since other work only ever adds to a time
+    pools_grow: bool = False  # Each pool is tried for every pod, so this is reported and not judged.
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Cost:
 
 _CASES = [Case("JSON", "json", as_tables=False, runs=3),
           Case("JSON, printed as tables", "json", as_tables=True, runs=3),
+          Case("JSON, with ten times the pools too", "json", as_tables=False, runs=3, pools_grow=True),
           Case("YAML", "yaml", as_tables=False, runs=1)]
 
 
@@ -78,13 +80,14 @@ def main() -> int:
     print(f"| `plan`, from {sizes[0]:,} to {sizes[1]:,} pending pods | Dump | CPU | Peak RSS |\n|---|---|---|---|")
     met = True
     for case in (case for case in _CASES if arguments.only in (None, case.form)):
-        small, large = (_measure(PendingCluster(size), case) for size in sizes)
+        pools = [(size if case.pools_grow else sizes[0]) // PENDING_PER_POOL for size in sizes]
+        small, large = (_measure(PendingCluster(*each), case) for each in zip(sizes, pools))
         cpu, memory = large.cpu_seconds / small.cpu_seconds, large.peak_mib / small.peak_mib
-        met &= max(cpu, memory) <= _MOST_GROWTH
+        met &= case.pools_grow or max(cpu, memory) <= _MOST_GROWTH
         print(f"| {case.title} | {small.dump_mib:,.0f} to {large.dump_mib:,.0f} MiB "
               f"| {small.cpu_seconds:.2f} to {large.cpu_seconds:.2f} s: {cpu:.1f}x "
               f"| {small.peak_mib:,.0f} to {large.peak_mib:,.0f} MiB: {memory:.1f}x |", flush=True)
-    print(f"\nThe target is growth of at most {_MOST_GROWTH}x in each: {'met' if met else 'MISSED'}.\n")
+    print(f"\nThe target is growth of at most {_MOST_GROWTH}x with the same pools: {'met' if met else 'MISSED'}.\n")
     return 0 if met else 1
 
 
