@@ -45,9 +45,10 @@ void Engine::take_samples(const TickInput& input) {
     const bool follows = next != memory_.usage.end() && next->first == usage.node;
     const auto entry = follows ? next : memory_.usage.try_emplace(usage.node).first;
     next = std::next(entry);
-    if (next != memory_.usage.end())
+    if (next != memory_.usage.end()) {
       prefetch_items(next->first, next->second.usage.node, next->second.usage.pods.containers,
                      next->second.usage.pods.pod_millicores);
+    }
     HeardUsage& heard = entry->second;
     const bool carries = now - heard.memory_at < kWorkingSetLifetime && heard.usage.pods.has_working_sets() &&
                          !usage.pods.has_working_sets();

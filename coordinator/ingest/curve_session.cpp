@@ -129,13 +129,16 @@ std::optional<CurveSession::Fault> CurveSession::take_units(std::string_view& by
     if (bytes.size() - header_bytes < size) break;
     const std::string_view body = bytes.substr(header_bytes, size);
     bytes.remove_prefix(header_bytes + size);
-    if (is_established()) {
-      if (!take_message(body, deliver)) return Fault::Garbled;
-    } else if (!(awaited_ == Awaited::Welcome ? take_welcome(body, reply) : take_ready(body, reply))) {
-      return Fault::HandshakeFailed;
-    }
+    if (const auto fault = take_frame(body, reply, deliver)) return fault;
   }
   return std::nullopt;
+}
+
+std::optional<CurveSession::Fault> CurveSession::take_frame(std::string_view body, std::string& reply,
+                                                            const Deliver& deliver) {
+  if (is_established()) return take_message(body, deliver) ? std::nullopt : std::optional(Fault::Garbled);
+  const bool taken = awaited_ == Awaited::Welcome ? take_welcome(body, reply) : take_ready(body, reply);
+  return taken ? std::nullopt : std::optional(Fault::HandshakeFailed);
 }
 
 bool CurveSession::take_greeting(std::string_view greeting, std::string& reply) {

@@ -43,6 +43,7 @@ class CurveSession {
   enum class Awaited : uint8_t { Greeting, Welcome, Ready, Message };
 
   std::optional<Fault> take_units(std::string_view& bytes, std::string& reply, const Deliver& deliver);
+  std::optional<Fault> take_frame(std::string_view body, std::string& reply, const Deliver& deliver);
   bool take_greeting(std::string_view greeting, std::string& reply);
   bool take_welcome(std::string_view command, std::string& reply);
   bool take_ready(std::string_view command, std::string& reply);

@@ -104,7 +104,7 @@ class ClusterState {
  private:
   struct KeyOrder {
     using is_transparent = void;
-    static const ObjectKey& key_of(const ObjectKey& key) { return key; }
+    static const ObjectKey& key_of(const ObjectKey& key) { return key; }  // NOLINT(bugprone-return-const-ref-*)
     static const ObjectKey& key_of(const Shared<Pod>& pod) { return pod->key; }
     bool operator()(const auto& left, const auto& right) const { return key_of(left) < key_of(right); }
   };

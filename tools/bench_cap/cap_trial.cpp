@@ -54,9 +54,10 @@ class NoisyTicks {
         Kind::Pod, Kind::Node, Kind::Deployment, Kind::WorkloadScaler, Kind::Freeze, Kind::HorizontalPodAutoscaler};
     if (random_.chance(0.05)) level_millicores_ = random_.between(100, 900);
     for (NodeUsage& node : input.usage) {
-      for (size_t pod = 0; pod < node.pods.size(); ++pod)  // Each has one container.
+      for (size_t pod = 0; pod < node.pods.size(); ++pod) {  // Each has one container.
         node.pods.pod_millicores[pod] = node.pods.containers[pod].millicores =
             MaybeAmount(level_millicores_ + random_.between(-100, 100));
+      }
     }
     return input;
   }

@@ -188,7 +188,7 @@ void LiveCluster::reconcile(Deployment& deployment, WallTime now) {
     return app.spacing != Spacing::EvenOverZones || machine == nullptr || placer_.is_in_fullest_zone(app, *machine);
   };
   while (std::ssize(deployment.pods) > deployment.counts.replicas) {
-    const auto newest = std::find_if(deployment.pods.rbegin(), deployment.pods.rend(), may_go);
+    const auto newest = std::ranges::find_if(deployment.pods.rbegin(), deployment.pods.rend(), may_go);
     terminate(deployment, deployment.pods.rend() - newest - 1, now);
   }
   publish(deployment);

@@ -49,9 +49,9 @@ NodeMeter::NodeMeter(const Machine& machine, WallTime now)
               .agent_version = std::string(version()),
               .cpu = {.online_cores = machine.group->cores, .busy_ns = 0},
               .filesystem = {100 * kGibibyte, 30 * kGibibyte, 70 * kGibibyte, 52'000'000, 400'000},
-              .pressure = {sample_.monotonic_ns, 0, 0, 0},
               .refused_clients = 0},
       last_instance_(sample_.monotonic_ns) {
+  sample_.pressure = {sample_.monotonic_ns, 0, 0, 0};
   for (uint32_t core = 0; core < machine.group->cores; ++core) sample_.cpu.cores.push_back({core, 0, 0});
 }
 

@@ -10,9 +10,10 @@ namespace {
 TEST(TopPods, ComeWholeInSlicesOrInPagesWithEachPodOnce) {
   constexpr size_t kPods = 20'000;
   TickInput input{.tick = 1};
-  for (size_t i = 0; i < kPods; ++i)
+  for (size_t i = 0; i < kPods; ++i) {
     input.cluster.upserted.emplace_back(
         Pod{.key = {i % 2 == 0 ? "a" : "b", std::to_string(i)}, .phase = PodPhase::Running});
+  }
   Engine engine;
   engine.step(input);
   size_t slices = 0;

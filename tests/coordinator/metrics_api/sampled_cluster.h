@@ -23,8 +23,8 @@ inline ContainerUsage using_cpu(uint64_t id, std::optional<int64_t> millicores, 
   return {id, millicores, std::nullopt, kib};
 }
 
-inline NodeUsage sample_of(const std::string& node, std::vector<PodUsage> pods = {}, Duration interval = 1s) {
-  return {.node = node, .interval = interval, .cpu_millicores = 500, .pods = std::move(pods)};
+inline NodeUsage sample_of(const std::string& node, const std::vector<PodUsage>& pods = {}, Duration interval = 1s) {
+  return {.node = node, .interval = interval, .cpu_millicores = 500, .pods = pods};
 }
 
 // Every sample comes with its gauges.
