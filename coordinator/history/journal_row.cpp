@@ -9,7 +9,7 @@ namespace tidewater::history {
 namespace {
 
 constexpr size_t kObjectsPerPart = 1000;
-constexpr size_t kNodesPerPart = 100;
+constexpr size_t kLargeEntriesPerPart = 100;  // A node's samples, or a scaler's profile.
 // Up to this many, the store's own compression does better, since it also sees the neighbouring ticks.
 constexpr size_t kMostObjectsInOnePiece = 10'000;
 constexpr size_t kMostPartBytes = size_t{1} << 30;
@@ -30,7 +30,10 @@ void put_part(const JournalEntry& part, std::string& out) {
 }
 
 Object object_of(Object& object) { return std::move(object); }
-Object object_of(const Shared<Pod>& pod) { return *pod; }
+template <typename T>
+Object object_of(const Shared<T>& shared) {
+  return *shared;
+}
 
 template <typename Items>
 void put_objects(Items&& items, Objects& (*place)(JournalEntry&), std::string& out) {
@@ -52,25 +55,26 @@ void put_entries(Memory& memory, Map Memory::* field, size_t per_part, std::stri
 }
 
 // Takes the bulk out of the entry.
-std::string split_off_parts(JournalEntry& entry, const std::vector<Shared<Pod>>& pods) {
+std::string split_off_parts(JournalEntry& entry, const SharedObjects& shared) {
   std::string parts;
   if (given_objects(entry).size() > kMostObjectsInOnePiece)
     put_objects(std::exchange(given_objects(entry), {}), given_objects, parts);
   if (!entry.checkpoint) return parts;
   Objects others = std::exchange(kept_objects(entry), {});
-  if (pods.size() + others.size() <= kMostObjectsInOnePiece) {
-    for (const Shared<Pod>& pod : pods) kept_objects(entry).emplace_back(*pod);
-    std::ranges::move(others, std::back_inserter(kept_objects(entry)));
+  if (shared.size() + others.size() <= kMostObjectsInOnePiece) {
+    kept_objects(entry) = shared.copied_before(std::move(others));
     return parts;
   }
   Memory& memory = entry.checkpoint->memory;
-  put_entries(memory, &Memory::usage, kNodesPerPart, parts);
-  put_entries(memory, &Memory::scalers, kObjectsPerPart, parts);
+  put_entries(memory, &Memory::usage, kLargeEntriesPerPart, parts);
+  put_entries(memory, &Memory::scalers, kLargeEntriesPerPart, parts);
   put_entries(memory, &Memory::reported, kObjectsPerPart, parts);
+  put_entries(memory, &Memory::standings, kObjectsPerPart, parts);
   // The others are copies, so they are packed and freed first.
   std::string last_parts;
   put_objects(std::exchange(others, {}), kept_objects, last_parts);
-  put_objects(pods, kept_objects, parts);
+  put_objects(shared.pods, kept_objects, parts);
+  put_objects(shared.workloads, kept_objects, parts);
   parts += last_parts;
   return parts;
 }
@@ -92,15 +96,16 @@ Result<> merge_part(std::string_view frame, JournalEntry& entry) {
   memory.usage.merge(part->checkpoint->memory.usage);
   memory.scalers.merge(part->checkpoint->memory.scalers);
   memory.reported.merge(part->checkpoint->memory.reported);
+  memory.standings.merge(part->checkpoint->memory.standings);
   return {};
 }
 
 }  // namespace
 
-std::string RowCodec::pack(JournalEntry entry, const std::vector<Shared<Pod>>& pods) {
+std::string RowCodec::pack(JournalEntry entry, const SharedObjects& shared) {
   if (entry.checkpoint) usage_codec_ = {};
   const std::string samples = usage_codec_.pack(std::exchange(entry.input.usage, {}));
-  const std::string parts = split_off_parts(entry, pods);
+  const std::string parts = split_off_parts(entry, shared);
   return encode(entry).append(samples).append(parts);
 }
 

@@ -10,8 +10,8 @@ namespace tidewater::history {
 // It must see the ticks in order, from a checkpoint on.
 class RowCodec {
  public:
-  // `pods` are those of the entry's checkpoint that it does not hold itself, and come before its other objects.
-  std::string pack(JournalEntry entry, const std::vector<Shared<Pod>>& pods = {});
+  // `shared` has the objects of the entry's checkpoint that it does not hold itself. They come before the others.
+  std::string pack(JournalEntry entry, const SharedObjects& shared = {});
   // `follows`: the last call had the tick before.
   Result<JournalEntry> unpack(std::string_view row, bool follows);
 

@@ -84,8 +84,8 @@ TickOutput RecordedEngine::step(TickInput input) {
     if (input.restarted && memory.wall != WallTime{})
       input.gap = std::max(input.wall - memory.wall - kTickPeriod, kTickPeriod);
     if (input.restarted || input.tick - checkpoint_tick_ >= interval) {
-      entry = {Checkpoint{memory, engine_.cluster().snapshot_without_pods()}, std::string(version())};
-      queued.pods = engine_.cluster().shared_pods();
+      entry = {Checkpoint{memory, engine_.cluster().unshared_objects()}, std::string(version())};
+      queued.shared = engine_.cluster().shared_objects();
       checkpoint_tick_ = input.tick;
     }
     entry.output = engine_.step(input);
@@ -164,7 +164,7 @@ void RecordedEngine::write_entries(const std::stop_token& stop) {
     const uint64_t tick = entry.input.tick;
     const bool has_checkpoint = entry.checkpoint.has_value();
     if (has_checkpoint || tick == written_tick_ + 1) {
-      const Result<> written = write(std::move(entry), std::exchange(queued.pods, {}));
+      const Result<> written = write(std::move(entry), std::exchange(queued.shared, {}));
       written_tick_ = written ? tick : 0;
       if (!written || has_checkpoint) set_problem(written ? "" : written.error().message);
     } else if (problem().empty()) {
@@ -176,7 +176,7 @@ void RecordedEngine::write_entries(const std::stop_token& stop) {
   }
 }
 
-Result<> RecordedEngine::write(JournalEntry entry, const std::vector<Shared<Pod>>& pods) {
+Result<> RecordedEngine::write(JournalEntry entry, const SharedObjects& shared) {
   std::unique_lock lock(mutex_);
   const Options options = options_;
   std::vector<Row> series;
@@ -191,7 +191,7 @@ Result<> RecordedEngine::write(JournalEntry entry, const std::vector<Shared<Pod>
   const bool has_checkpoint = entry.checkpoint.has_value();
   const bool durable = acts(entry.output);
   if (!store_) written = reopen(entry, options);  // Only this thread changes store_.
-  if (written) written = store_->append(std::move(entry), durable, series, pods);
+  if (written) written = store_->append(std::move(entry), durable, series, shared);
 
   lock.lock();
   if (written) {

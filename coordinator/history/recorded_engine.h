@@ -45,14 +45,14 @@ class RecordedEngine {
   // A tick on its way to the disk.
   struct Queued {
     JournalEntry entry;
-    std::vector<Shared<Pod>> pods;  // Those of its checkpoint.
+    SharedObjects shared;  // Of its checkpoint.
     size_t containers = 0;
   };
 
   void resume();
   bool is_backed_up() const;
   void write_entries(const std::stop_token& stop);
-  Result<> write(JournalEntry entry, const std::vector<Shared<Pod>>& pods);
+  Result<> write(JournalEntry entry, const SharedObjects& shared);
   Result<> reopen(const JournalEntry& entry, const Options& options);
   void keep_only_reading(const std::filesystem::path& folder);
   void close_series(uint64_t tick);

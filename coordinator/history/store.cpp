@@ -48,8 +48,7 @@ Store::Store(std::unique_ptr<Database> database) : database_(std::move(database)
 
 Store::~Store() = default;
 
-Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>& series,
-                       const std::vector<Shared<Pod>>& pods) {
+Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>& series, const SharedObjects& shared) {
   const TickInput& input = entry.input;
   rocksdb::WriteBatch batch;
   if (entry.checkpoint) batch.Put(database_->table(Table::Checkpoints), key_of(input.tick), key_of(input.wall));
@@ -67,7 +66,7 @@ Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>&
   leading_term_ = input.term;
   for (const Row& row : series) batch.Put(database_->table(Table::Series), row.key, row.value);
   const std::string key = key_of(input.tick);
-  batch.Put(database_->table(Table::Journal), key, row_codec_.pack(std::move(entry), pods));
+  batch.Put(database_->table(Table::Journal), key, row_codec_.pack(std::move(entry), shared));
   const auto bytes = static_cast<int64_t>(batch.GetDataSize());
   database_->logged_bytes += bytes;
   if (bytes > database_->largest_tick_bytes) database_->largest_tick_bytes = bytes;

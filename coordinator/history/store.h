@@ -29,9 +29,9 @@ class Store final : public Tables {
 
   // All or nothing. With `durable`, it returns only once the entry would survive a power cut. Unless it has a
   // checkpoint, it must follow the last that this object took. `series` is from OpenSeries::close, and
-  // `pods` as for RowCodec::pack.
+  // `shared` as for RowCodec::pack.
   Result<> append(JournalEntry entry, bool durable, const std::vector<Row>& series = {},
-                  const std::vector<Shared<Pod>>& pods = {});
+                  const SharedObjects& shared = {});
   // Drops what is past its retention or over the size cap, the journal first. The journal always begins at a
   // checkpoint, and keeps the last one. The cap holds if this is called at each checkpoint, and whenever it is needed.
   Result<> prune(const Options& limits, WallTime now);

@@ -53,24 +53,34 @@ void ClusterState::apply(const ClusterChanges& changes) {
   retired_pods_.clear();
 }
 
-ClusterChanges ClusterState::snapshot() const {
-  ClusterChanges others = snapshot_without_pods();
-  ClusterChanges all{.current_kinds = current_kinds_};
-  all.upserted.reserve(pods_.size() + others.upserted.size());
-  for (const Shared<Pod>& pod : pods_) all.upserted.emplace_back(*pod);
-  std::ranges::move(others.upserted, std::back_inserter(all.upserted));
+std::vector<Object> SharedObjects::copied_before(std::vector<Object> others) const {
+  std::vector<Object> all;
+  all.reserve(size() + others.size());
+  for (const Shared<Pod>& pod : pods) all.emplace_back(*pod);
+  for (const Shared<Workload>& workload : workloads) all.emplace_back(*workload);
+  std::ranges::move(others, std::back_inserter(all));
   return all;
 }
 
-ClusterChanges ClusterState::snapshot_without_pods() const {
+ClusterChanges ClusterState::snapshot() const {
+  return {.upserted = shared_objects().copied_before(unshared_objects().upserted), .current_kinds = current_kinds_};
+}
+
+SharedObjects ClusterState::shared_objects() const {
+  SharedObjects shared{{pods_.begin(), pods_.end()}};
+  shared.workloads.reserve(workloads_.size());
+  for (const auto& [ref, workload] : workloads_) shared.workloads.push_back(workload);
+  return shared;
+}
+
+ClusterChanges ClusterState::unshared_objects() const {
   ClusterChanges all{.current_kinds = current_kinds_};
-  all.upserted.reserve(nodes_.size() + workloads_.size() + scalers_.size() + pool_states_.size() + config_maps_.size() +
+  all.upserted.reserve(nodes_.size() + scalers_.size() + pool_states_.size() + config_maps_.size() +
                        pool_objects_.size() + 1);
   const auto append = [&all](const auto& objects) {
     for (const auto& entry : objects) all.upserted.emplace_back(entry.second);
   };
   append(nodes_);
-  append(workloads_);
   append(scalers_);
   append(pool_states_);
   append(config_maps_);
@@ -99,7 +109,10 @@ std::vector<const Pod*> ClusterState::pods_after(const ObjectKey& key, size_t mo
   return pods;
 }
 
-const Workload* ClusterState::workload(const ObjectRef& ref) const { return lookup(workloads_, ref); }
+const Workload* ClusterState::workload(const ObjectRef& ref) const {
+  const Shared<Workload>* workload = lookup(workloads_, ref);
+  return workload ? &**workload : nullptr;
+}
 
 const Scaler* ClusterState::scaler(const ObjectRef& ref) const { return lookup(scalers_, ref); }
 
@@ -205,6 +218,7 @@ void ClusterState::add_pod(Pod pod) {
     NodeLoad& load = by_node_[stored->node];
     load.pods.insert(stored);
     add_requests(load.requested, *stored->shape, 1);
+    load.pods_of_negative_priority += stored->shape->priority < 0 ? 1 : 0;
   }
   if (stored->finished()) return;
   if (stored->node.empty() && !stored->deleting && !stored->gated) {
@@ -272,6 +286,7 @@ void ClusterState::remove_pod(const ObjectKey& key) {
     NodeLoad& load = by_node_[pod->node];
     load.pods.erase(pod);
     add_requests(load.requested, *pod->shape, -1);
+    load.pods_of_negative_priority -= pod->shape->priority < 0 ? 1 : 0;
     if (load.pods.empty()) by_node_.erase(pod->node);
   }
   retired_pods_.push_back(std::move(pods_.extract(found).value()));

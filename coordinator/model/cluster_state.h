@@ -21,6 +21,7 @@ using PodsByShape = std::map<Shared<PodShape>, PodSet>;
 struct NodeLoad {
   PodSet pods;
   Resources requested;  // With "pods".
+  int64_t pods_of_negative_priority = 0;
 };
 
 // Far above any real node (256 TiB), and low enough that the pods of a node cannot overflow a sum.
@@ -29,6 +30,16 @@ inline constexpr int64_t kLargestRequest = int64_t{1} << 48;
 // Adds (or with a negative `times`, takes away) what that many pods of this shape occupy.
 void add_requests(Resources& total, const PodShape& shape, int64_t times);
 int64_t amount_of(const Resources& resources, const std::string& name);
+
+// The most numerous objects, not copied. Another thread may read them.
+struct SharedObjects {
+  std::vector<Shared<Pod>> pods;
+  std::vector<Shared<Workload>> workloads;
+
+  size_t size() const { return pods.size() + workloads.size(); }
+  // These, and then the others.
+  std::vector<Object> copied_before(std::vector<Object> others) const;
+};
 
 class ClusterState {
  public:
@@ -40,9 +51,9 @@ class ClusterState {
   void apply(const ClusterChanges& changes);
   // The changes that would rebuild this state from nothing.
   ClusterChanges snapshot() const;
-  // The same in two halves. The pods are not copied, and another thread may read them.
-  std::vector<Shared<Pod>> shared_pods() const { return {pods_.begin(), pods_.end()}; }
-  ClusterChanges snapshot_without_pods() const;
+  // The same in two halves.
+  SharedObjects shared_objects() const;
+  ClusterChanges unshared_objects() const;
 
   // The first of `kinds` whose view is incomplete or stale, if any.
   std::optional<Kind> lacks(std::initializer_list<Kind> kinds) const;
@@ -56,7 +67,7 @@ class ClusterState {
   const ProportionalMap* config_map(const ObjectKey& key) const;
   const Freeze& freeze() const { return freeze_; }
   const Pod* pod(const ObjectKey& key) const;
-  const std::map<ObjectRef, Workload>& workloads() const { return workloads_; }
+  const std::map<ObjectRef, Shared<Workload>>& workloads() const { return workloads_; }
 
   // For the kinds that serve pools and volumes.
   template <typename T>
@@ -130,7 +141,7 @@ class ClusterState {
   std::set<Shared<Pod>, KeyOrder> pods_;
   std::vector<Shared<Pod>> retired_pods_;
   std::map<std::string, Node> nodes_;
-  std::map<ObjectRef, Workload> workloads_;
+  std::map<ObjectRef, Shared<Workload>> workloads_;
   std::map<ObjectRef, Scaler> scalers_;
   std::map<std::string, PoolState> pool_states_;
   std::map<ObjectKey, ProportionalMap> config_maps_;

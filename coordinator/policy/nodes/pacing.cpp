@@ -18,9 +18,9 @@ int64_t nodes_counted_on(const ClusterView& view) {
 int64_t count_unmade(const ClusterState& cluster) {
   int64_t unmade = 0;
   for (const auto& [ref, workload] : cluster.workloads()) {
-    if (ref.kind != Kind::ReplicaSet || workload.status_replicas >= workload.replicas) continue;
+    if (ref.kind != Kind::ReplicaSet || workload->status_replicas >= workload->replicas) continue;
     unmade +=
-        std::max<int64_t>(0, workload.replicas - std::ssize(cluster.pods_matching(ref.key.ns, workload.selector)));
+        std::max<int64_t>(0, workload->replicas - std::ssize(cluster.pods_matching(ref.key.ns, workload->selector)));
   }
   for (const auto& [shape, pods] : cluster.unjudged_pods()) unmade += std::ssize(pods);
   return unmade;

@@ -76,23 +76,26 @@ TEST(Codec, EveryFieldOfEveryRecordComesBack) {
 TEST(RowCodec, ALargeTickComesBackFromItsPartsAndADamagedPartIsAnError) {
   Filler filler(3);
   JournalEntry entry{filler.made<Checkpoint>()};
-  std::vector<Shared<Pod>> pods;
+  SharedObjects shared;
   for (int64_t i = 0; i < 10'500; ++i) {
     const std::string name = std::to_string(i);
-    pods.emplace_back(Pod{.key = {"shop", name}, .shape = PodShape{.priority = i / 700}});
+    shared.pods.emplace_back(Pod{.key = {"shop", name}, .shape = PodShape{.priority = i / 700}});
     entry.input.cluster.upserted.emplace_back(Node{name});
     if (i % 5 != 0) continue;
     Memory& memory = entry.checkpoint->memory;
     memory.usage[name] = filler.made<HeardUsage>();
     memory.scalers[{Kind::WorkloadScaler, {"shop", name}}].target_uid = name;
     memory.reported[{Kind::WorkloadScaler, {"shop", name}}].repeats = i;
+    memory.standings[{SubjectKind::Node, {"", name}}].tick = i;
+    shared.workloads.emplace_back(Workload{.uid = name});
   }
   entry.input.usage = {{.node = "a", .pods = {PodUsage{"pod", 5}}}};
-  std::string row = RowCodec().pack(entry, pods);
+  std::string row = RowCodec().pack(entry, shared);
 
   std::vector<Object>& objects = entry.checkpoint->cluster.upserted;
   std::vector<Object> others = std::exchange(objects, {});
-  for (const Shared<Pod>& pod : pods) objects.emplace_back(*pod);
+  for (const Shared<Pod>& pod : shared.pods) objects.emplace_back(*pod);
+  for (const Shared<Workload>& workload : shared.workloads) objects.emplace_back(*workload);
   objects.insert(objects.end(), others.begin(), others.end());
   EXPECT_TRUE(RowCodec().unpack(row, false).value() == entry);
   EXPECT_LT(row.size(), encode(entry).size() / 4);
