@@ -11,4 +11,5 @@ function(tidewater_schemas name)
 endfunction()
 
 tidewater_schemas(wire_schema sample.capnp)
-tidewater_schemas(history_schema cluster.capnp settings.capnp storage.capnp tick.capnp decision.capnp checkpoint.capnp)
+tidewater_schemas(history_schema cluster.capnp settings.capnp storage.capnp tick.capnp decision.capnp forecast.capnp
+                  checkpoint.capnp)

@@ -20,6 +20,9 @@ using import "decision.capnp".Reason;
 using import "decision.capnp".Subject;
 using import "decision.capnp".TickOutput;
 using import "decision.capnp".Verdict;
+using import "forecast.capnp".Foresight;
+using import "forecast.capnp".LeadTime;
+using import "forecast.capnp".Reservation;
 using import "settings.capnp".Metric;
 using import "settings.capnp".PoolRef;
 using import "settings.capnp".Proportional;
@@ -65,6 +68,7 @@ struct PoolMemory {
   newcomers @14 :List(Int64ByText);
   specimen @15 :Specimen;
   ownWrites @16 :List(Intent);
+  nodeStart @17 :LeadTime;
 }
 
 struct Specimen {
@@ -133,6 +137,7 @@ struct RecommenderMemory {
   countedNodes @4 :Int64;
   allNodesLost @5 :MaybeInt64;
   lastGood @6 :Proportional;
+  foresight @7 :Foresight;
 }
 
 struct Recommendation {
@@ -236,6 +241,7 @@ struct Memory {
   offline @20 :Bool;
   gauges @21 :List(HeardGaugesByText);
   claims @22 :List(ClaimMemoryByObjectKey);
+  reservation @23 :Reservation;
 }
 
 struct Checkpoint {

@@ -23,6 +23,19 @@ struct FormulaFacts {
   tolerated @2 :Bool;
   usage @3 :Int64;
   request @4 :Int64;
+  spare @5 :Int64;
+  needed @6 :Int64;
+}
+
+struct ForecastFacts {
+  trust @0 :Text;
+  cycle @1 :Text;
+  errorPercent @2 :Int64;
+  scored @3 :Int64;
+  podStart @4 :MaybeInt64;
+  horizon @5 :Int64;
+  demand @6 :Int64;
+  replicas @7 :Int64;
 }
 
 struct MetricFacts {
@@ -37,6 +50,7 @@ struct MetricFacts {
   average @8 :Int64;
   error @9 :Text;
   formula @10 :FormulaFacts;
+  forecast @11 :ForecastFacts;
 }
 
 struct SizeFacts {

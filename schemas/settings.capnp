@@ -7,6 +7,7 @@ $Cxx.namespace("tidewater::stored");
 
 using import "cluster.capnp".Freeze;
 using import "cluster.capnp".MaybeBool;
+using import "cluster.capnp".Int64ByText;
 using import "cluster.capnp".MaybeInt64;
 using import "cluster.capnp".NodeTemplate;
 using import "cluster.capnp".ObjectKey;
@@ -38,6 +39,12 @@ struct PoolSettings {
   pricePerHour @5 :MaybeFloat64;
   nodeSelector @6 :List(TextByText);
   overrides @7 :PoolOverrides;
+  headroom @8 :Headroom;
+}
+
+struct Headroom {
+  resources @0 :List(Int64ByText);
+  share @1 :Float64;
 }
 
 struct NodeSettings {
@@ -200,6 +207,8 @@ struct ScalerSpec {
   mode @6 :Text;
   warmUp @7 :Int64;
   scaleOnThrottling @8 :Bool;
+  forecast @9 :Bool;
+  spareReplicas @10 :Int64;
 }
 
 struct ScaleEvent {

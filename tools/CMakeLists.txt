@@ -42,7 +42,8 @@ tidewater_library(bench bench PUBLIC tw_simulator)
 tidewater_program(tidewater-bench-nodes bench/main.cpp tw_bench)
 tidewater_library(bench_history bench_history PUBLIC tw_common PRIVATE tw_history)
 tidewater_program(tidewater-bench-history bench_history/main.cpp tw_bench_history)
-tidewater_library(bench_scale bench_scale PUBLIC tw_wire cppzmq nlohmann_json::nlohmann_json PkgConfig::HTTPLIB)
+tidewater_library(bench_scale bench_scale PUBLIC tw_wire cppzmq nlohmann_json::nlohmann_json PkgConfig::HTTPLIB
+                  PRIVATE tw_history)
 tidewater_program(tidewater-bench-cluster bench_scale/main.cpp tw_bench_scale)
 
 tidewater_library(faults faults PUBLIC tw_simulator PRIVATE tw_history)

@@ -29,13 +29,13 @@ std::string explain_without_facts(const Reason& reason) {
   return explain({reason.code, reason.detail, reason.count, reason.span});
 }
 
-// What the metrics and the cluster's size call for, before anything holds the count.
+// What the metrics, their forecasts and the cluster's size call for, before anything holds the count.
 std::optional<int64_t> recommended_in(const Reason& reason) {
   std::optional<int64_t> most = reason.size ? std::optional(reason.size->replicas) : std::nullopt;
   for (const MetricFacts& facts : reason.metrics) {
     if (facts.error.empty()) most = std::max(most.value_or(0), facts.replicas);
   }
-  return most;
+  return reason.forecast_floor() > most.value_or(0) ? reason.forecast_floor() : most;
 }
 
 std::string amount_in(Metric metric, int64_t thousandths) {
@@ -87,9 +87,21 @@ std::string_view assumption_in(const MetricFacts& facts) {
   return facts.value > facts.metric.target ? "missing and starting pods count as idle" : "missing pods count as busy";
 }
 
+// "the load needs 3.8 pods on target, plus 2 spare, so 6".
+std::string arithmetic_with_spares(const MetricFacts& facts) {
+  const FormulaFacts& formula = *facts.formula;
+  const double needed = static_cast<double>(formula.needed) / 1000;
+  const bool as_summed = facts.replicas == std::llround(std::ceil(needed)) + formula.spare;
+  std::string_view link = "but missing, starting or throttled pods make it";
+  if (as_summed || formula.tolerated) link = as_summed ? "so" : "which is within tolerance, so still";
+  return fmt::format("the load needs {} pods on target, plus {} spare, {} {}", format_product(needed), formula.spare,
+                     link, facts.replicas);
+}
+
 // "4 pods x 94% / 50% = 7.52, so 8".
 std::string arithmetic_of(const MetricFacts& facts, int64_t current) {
   const FormulaFacts& formula = *facts.formula;
+  if (formula.spare > 0) return arithmetic_with_spares(facts);
   const Metric& metric = facts.metric;
   const double product = static_cast<double>(formula.value) / static_cast<double>(metric.target) *
                          static_cast<double>(formula.pods.value_or(1));
@@ -97,6 +109,43 @@ std::string arithmetic_of(const MetricFacts& facts, int64_t current) {
                                  format_value(metric, formula.value), format_value(metric, metric.target),
                                  format_product(product), rounding_of(facts, product, current), facts.replicas);
   return assumes_pods(facts) ? fmt::format("{} ({})", text, assumption_in(facts)) : text;
+}
+
+std::string expectation_in(const MetricFacts& facts) {
+  const ForecastFacts& forecast = *facts.forecast;
+  return fmt::format("its {} cycle brings {} up to {} in all within {}", to_lower(name_of(forecast.cycle)),
+                     to_string(facts.metric), amount_in(facts.metric, forecast.demand),
+                     format_duration(forecast.horizon));
+}
+
+std::string forecast_in_words(const MetricFacts& facts) {
+  const ForecastFacts& forecast = *facts.forecast;
+  if (forecast.trust == Trust::Learning) {
+    return fmt::format("not used yet: it learns for a day, and is then tried for a day, of which {}",
+                       forecast.scored == 0s ? "none has passed" : format_duration(forecast.scored) + " have passed");
+  }
+  if (forecast.trust == Trust::Untrusted) {
+    return fmt::format("not trusted: the error of its {} cycle is {}% of a flat forecast's, and must fall under 65%",
+                       to_lower(name_of(forecast.cycle)), forecast.error_percent);
+  }
+  return fmt::format(
+      "{}, which calls for at least {} ({}; its error is {}% of a flat forecast's)", expectation_in(facts),
+      forecast.replicas,
+      forecast.pod_start ? "pods start in " + format_duration(*forecast.pod_start) : "no pod's start is timed yet",
+      forecast.error_percent);
+}
+
+Json forecast_view(const MetricFacts& facts) {
+  const ForecastFacts& forecast = *facts.forecast;
+  const bool trusted = forecast.trust == Trust::Trusted;
+  return {{"state", name_of(forecast.trust)},
+          {"cycle", name_of(forecast.cycle)},
+          {"error_percent", forecast.trust == Trust::Learning ? Json() : Json(forecast.error_percent)},
+          {"demand", trusted ? Json(static_cast<double>(forecast.demand) / 1000) : Json()},
+          {"replicas", trusted ? Json(forecast.replicas) : Json()},
+          {"horizon_seconds", forecast.horizon / 1s},
+          {"pod_start_seconds", forecast.pod_start ? Json(*forecast.pod_start / 1s) : Json()},
+          {"reason", forecast_in_words(facts)}};
 }
 
 Json input_view(const MetricFacts& facts, int64_t current) {
@@ -111,7 +160,8 @@ Json input_view(const MetricFacts& facts, int64_t current) {
           {"counted_pods", facts.counted_pods},
           {"missing_pods", facts.missing_pods},
           {"starting_pods", facts.unready_pods},
-          {"averaged_seconds", facts.averaged_over / 1s}};
+          {"averaged_seconds", facts.averaged_over / 1s},
+          {"forecast", facts.forecast ? forecast_view(facts) : Json()}};
 }
 
 Json inputs_view(const Verdict& verdict) {
@@ -154,12 +204,21 @@ std::string load_cause(const Verdict& verdict) {
     const Metric& metric = facts.metric;
     const std::string level = fmt::format("{} is at {}, against a target of {}", to_string(metric),
                                           format_value(metric, facts.value), format_value(metric, metric.target));
+    if (facts.formula && facts.formula->spare > 0) return fmt::format("{}: {}", level, arithmetic_with_spares(facts));
     if (facts.formula && assumes_pods(facts)) {
       return fmt::format("{}, but at {} since {}", level, format_value(metric, facts.formula->value),
                          assumption_in(facts));
     }
     if (reason.code == Code::WithinTolerance) return level + ", which is within tolerance";
     return verdict.from == verdict.to ? fmt::format("{}, which still calls for {}", level, verdict.to) : level;
+  }
+  return explain(reason);
+}
+
+std::string forecast_cause(const Reason& reason) {
+  for (const MetricFacts& facts : reason.metrics) {
+    if (facts.forecast && facts.forecast->replicas == reason.count)
+      return "a forecast sets that, since " + expectation_in(facts);
   }
   return explain(reason);
 }
@@ -173,6 +232,8 @@ std::string workload_cause(const Decision& decision, const std::optional<WallTim
     case Code::BelowTarget:
     case Code::WithinTolerance:
       return load_cause(decision.verdict);
+    case Code::Forecast:
+      return forecast_cause(reason);
     case Code::ClusterSize:
       return explain({.code = reason.code, .size = reason.size});
     case Code::ScaleUpStabilized:

@@ -10,6 +10,7 @@
 #include "coordinator/api/usage_views.h"
 #include "coordinator/model/changes.h"
 #include "coordinator/model/explain.h"
+#include "coordinator/policy/nodes/headroom.h"
 #include "coordinator/policy/replicas/rate_limit.h"
 
 namespace tidewater::api {
@@ -45,6 +46,22 @@ Json pod_answer(const Engine& engine, const Subject& subject) {
   return answer;
 }
 
+Json headroom_view(const Engine& engine, const std::string& name) {
+  const World world = engine.world();
+  const auto has_headroom = [&name](const PoolSettings& pool) { return pool.ref.name == name && pool.headroom; };
+  Json view = Json::array();
+  if (std::ranges::none_of(world.settings.nodes.pools, has_headroom)) return view;
+  std::map<std::string, PoolMemory> memories = engine.memory().pools;
+  const ClusterView cluster = view_cluster(world, {}, memories);
+  const Room room(world, *std::ranges::find(cluster.pools, name, &PoolView::name));
+  for (const Room::Sum& sum : room.sums()) {
+    view.push_back({{"resource", sum.resource},
+                    {"free", format_amount(sum.resource, sum.free)},
+                    {"wanted", format_amount(sum.resource, room.wanted(sum))}});
+  }
+  return view;
+}
+
 Json pool_details(const Engine& engine, const Verdict& verdict) {
   const std::string& name = verdict.subject.key.name;
   const PoolState state = engine.cluster().pool_state(name);
@@ -55,6 +72,10 @@ Json pool_details(const Engine& engine, const Verdict& verdict) {
   view["last_error"] = state.last_error.empty() ? Json() : Json(state.last_error);
   view["last_scale_out"] = time_or_null(state.last_scale_out);
   view["last_scale_in"] = time_or_null(state.last_scale_in);
+  const PoolMemory* memory = lookup(engine.memory().pools, name);
+  const std::optional<Duration> node_start = memory ? memory->node_start.usual : std::nullopt;
+  view["node_start_seconds"] = node_start ? Json(*node_start / 1s) : Json();
+  view["headroom"] = headroom_view(engine, name);
   view["orders"] = Json::array();
   for (const Order& order : state.orders) {
     view["orders"].push_back({{"time", format_rfc3339(order.time)}, {"nodes", order.nodes}});

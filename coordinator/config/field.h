@@ -25,6 +25,7 @@ class Field {
   Field(const Value& root, Verdict& verdict) : value_(&root), verdict_(&verdict) {}
 
   bool present() const { return value_ != nullptr; }
+  bool is_scalar() const { return present() && value_->type == Value::Type::Scalar; }
   const std::string& key() const { return key_; }
   const std::string& path() const { return path_; }
 

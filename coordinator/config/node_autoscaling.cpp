@@ -45,8 +45,9 @@ PoolRef read_pool_ref(const Field& item, const cloud::Options& providers, Purpos
 }
 
 PoolSettings read_pool(const Field& item, Mode default_mode, const cloud::Options& providers, Purpose purpose) {
-  check_node_keys(item, {"name", "provider", "id", "min", "max", "mode", "template", "price_per_hour", "node_selector"},
-                  pool_override_keys());
+  check_node_keys(
+      item, {"name", "provider", "id", "min", "max", "mode", "template", "price_per_hour", "node_selector", "headroom"},
+      pool_override_keys());
   PoolSettings pool{
       .ref = read_pool_ref(item, providers, purpose),
       .min = item["min"].integer(0, 0, kMaxNodes),
@@ -62,6 +63,7 @@ PoolSettings read_pool(const Field& item, Mode default_mode, const cloud::Option
   }
   pool.node_selector = read_labels(item["node_selector"]);
   pool.overrides = read_pool_overrides(item);
+  pool.headroom = read_headroom(item["headroom"]);
   return pool;
 }
 

@@ -1,6 +1,9 @@
+// The parts of a pool that name resources: its template and its headroom.
 #include <array>
+#include <charconv>
 
 #include "common/quantity.h"
+#include "common/text.h"
 #include "coordinator/config/names.h"
 #include "coordinator/config/sections.h"
 
@@ -21,7 +24,7 @@ int64_t read_amount(const Field& field) {
 }
 
 // `resources` with those that the section names put in.
-Resources read_resources(const Field& section, Resources resources) {
+Resources read_resources(const Field& section, Resources resources, int64_t (*read)(const Field&) = read_amount) {
   for (const Field& field : section.entries()) {
     const std::string& name = field.key();
     const bool standard = name == "cpu" || name == "memory" || name == "pods" || name == "ephemeral-storage" ||
@@ -32,7 +35,7 @@ Resources read_resources(const Field& section, Resources resources) {
           "nvidia.com/gpu");
     }
     check_qualified_name(field, name);
-    resources[name] = read_amount(field);
+    resources[name] = read(field);
   }
   return resources;
 }
@@ -63,7 +66,31 @@ Taint read_taint(const Field& item) {
   return taint;
 }
 
+int64_t read_amount_or_zero(const Field& field) {
+  return parse_milli_quantity(field.text()) == 0 ? 0 : read_amount(field);
+}
+
+double read_share(const Field& field) {
+  constexpr double kLargestShare = 0.9;
+  const std::string written = field.text();
+  const bool in_percent = written.ends_with('%');
+  const std::string_view digits = trim(std::string_view(written).substr(0, written.size() - (in_percent ? 1 : 0)));
+  double share = -1;
+  const char* end = std::from_chars(digits.begin(), digits.end(), share).ptr;
+  share /= in_percent ? 100 : 1;
+  if (end == digits.end() && share >= 0 && share <= kLargestShare) return share;
+  field.reject("write a share of the pool up to 90%, such as 20% or 0.2, or resources, such as {cpu: 8, memory: 32Gi}");
+  return 0;
+}
+
 }  // namespace
+
+std::optional<Headroom> read_headroom(const Field& field) {
+  Headroom headroom = field.is_scalar() ? Headroom{.share = read_share(field)}
+                                        : Headroom{read_resources(field, {}, read_amount_or_zero)};
+  std::erase_if(headroom.resources, [](const auto& entry) { return entry.second == 0; });
+  return headroom == Headroom{} ? std::nullopt : std::optional(headroom);
+}
 
 NodeTemplate read_template(const Field& section) {
   section.allow_keys({"allocatable", "capacity", "labels", "taints"});

@@ -15,6 +15,8 @@ cloud::Options read_providers(const Field& section, const Field& nodes);
 PoolRef read_group(const Field& pool, const cloud::Options& options, Purpose purpose);
 NodeSettings read_node_autoscaling(const Field& section, const cloud::Options& providers, Purpose purpose);
 NodeTemplate read_template(const Field& section);
+// Absent if it asks for none.
+std::optional<Headroom> read_headroom(const Field& field);
 
 // Everything but the pools. Neither of these two checks for unknown keys.
 NodeSettings read_node_settings(const Field& section);

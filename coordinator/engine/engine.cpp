@@ -65,6 +65,7 @@ void Engine::follow_process(const TickInput& input, Ledger& ledger) {
     memory_.metrics.clear();
     memory_.nodes.clear();  // A node may have had pods in the meantime.
     memory_.expectations.clear();
+    memory_.reservation = {};
     memory_.last_scan.reset();
   }
 

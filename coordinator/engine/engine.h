@@ -49,6 +49,7 @@ class Engine {
   void run_workloads(const World& world, Ledger& ledger);
   // Whether it sent one.
   bool report_status(const World& world, Turn& turn, const Verdict& verdict, Ledger& ledger);
+  Expectations foreseen_pods(const World& world, const ClusterView& view) const;
   void run_pools(const World& world, Ledger& ledger);
   void run_volumes(const World& world, Ledger& ledger);
 

@@ -18,6 +18,9 @@ std::optional<WorkloadGauge> gauge_workload(const Engine& engine, const Scaler& 
   if (groups.counted > 0) gauge.cpu_millicores = groups.counted_usage;
   gauge.whole = groups.whole;
   gauge.at_limit = 2 * groups.pinned > groups.counted;
+  const ScalerMemory* memory = scaler.spec.forecast ? lookup(engine.memory().scalers, scaler.ref) : nullptr;
+  if (const Forecast* forecast = memory ? memory->recommender.foresight.find(plain_cpu()) : nullptr)
+    gauge.forecast_millicores = forecast->expected;
   return gauge;
 }
 

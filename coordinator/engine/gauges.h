@@ -13,6 +13,7 @@ struct WorkloadGauge {
   bool whole = true;                      // Those are all the ready pods.
   bool at_limit = false;                  // Most of them are held at their CPU limit, so demand may be higher.
   int64_t cpu_request_millicores = 0;     // Of the ready pods.
+  std::optional<int64_t> forecast_millicores;
 };
 
 // Nothing while its target is unknown.

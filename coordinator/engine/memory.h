@@ -4,6 +4,7 @@
 #include "coordinator/policy/nodes/anticipation.h"
 #include "coordinator/policy/nodes/node_memory.h"
 #include "coordinator/policy/nodes/pacing.h"
+#include "coordinator/policy/nodes/reservation.h"
 #include "coordinator/policy/replicas/decide.h"
 #include "coordinator/policy/volumes/claim_memory.h"
 
@@ -59,9 +60,10 @@ struct Memory {
   bool offline = false;
   std::map<std::string, HeardGauges> gauges;  // By node; fresh ones only.
   std::map<ObjectKey, ClaimMemory> claims;
+  Reservation reservation;
   TIDEWATER_RECORD(Memory, tick, wall, term, settings, settings_error, usage, scalers, pools, nodes, last_action_id,
                    flights, standings, reported, metrics, pod_metrics, expectations, pacing, last_scan, published,
-                   own_pod, offline, gauges, claims);
+                   own_pod, offline, gauges, claims, reservation);
 
   EngineTime now() const { return static_cast<int64_t>(tick) * kTickPeriod; }
 };

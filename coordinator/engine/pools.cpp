@@ -75,6 +75,18 @@ void submit_pool(const World& world, PoolView& pool, ScaleOutPlan& growth, const
 
 }  // namespace
 
+Expectations Engine::foreseen_pods(const World& world, const ClusterView& view) const {
+  Lookout lookout(world, view);
+  for (const Turn& turn : turns_) {
+    if (!turn.scaler->spec.forecast || turn.standing == nullptr || turn.roster.target == nullptr) continue;
+    const Verdict& verdict = turn.standing->verdict;
+    if (verdict.reason.metrics.empty()) continue;  // It is paused, or cannot be decided.
+    lookout.add(*turn.scaler, turn.roster, turn.memory->recommender.foresight,
+                std::max(verdict.to, turn.roster.target->replicas));
+  }
+  return std::move(lookout).finish();
+}
+
 void Engine::run_pools(const World& world, Ledger& ledger) {
   std::erase_if(memory_.expectations, [&](const auto& entry) {
     return ledger.has_failed(entry.second.scaler) || pods_to_come(world, entry.first, entry.second) == 0;
@@ -87,11 +99,21 @@ void Engine::run_pools(const World& world, Ledger& ledger) {
     return *ground;
   };
 
+  Reservation& reservation = memory_.reservation;
+  const bool looks_ahead = (reservation.unmet || reservation.is_due(world)) && !unready_to_plan(world, view);
+  const Expectations foreseen = looks_ahead ? foreseen_pods(world, view) : Expectations{};
   ScaleOutPlan growth;
-  if (should_plan_scale_out(world, view, memory_.expectations)) {
-    growth = plan_scale_out(world, view, memory_.expectations, memory_.pacing, placement());
+  if (should_plan_scale_out(world, view, memory_.expectations, foreseen)) {
+    growth = plan_scale_out(world, view, memory_.expectations, memory_.pacing, placement(), foreseen);
   } else {
     memory_.pacing = {};
+  }
+  if (looks_ahead) {
+    // Only a survey of this tick sees the room that those pods will take.
+    if (reservation.is_due(world) && !foreseen.empty()) memory_.last_scan.reset();
+    reservation = {reservation.is_due(world) ? world.now : reservation.planned,
+                   growth.orders_ahead,
+                   {growth.reserved_nodes.begin(), growth.reserved_nodes.end()}};
   }
   for (const std::string& pool : growth.doubted) memory_.pools.at(pool).specimen->has_refused = true;
   PoolClerk clerk(world, view, ledger);
@@ -102,8 +124,12 @@ void Engine::run_pools(const World& world, Ledger& ledger) {
   for (const Verdict& verdict : growth.unplaced) clerk.submit(verdict, Mode::Observe);
 
   const ScaleInContext context{
-      std::move(growth.needed_nodes), ledger.nodes_being_tainted(), ledger.held_nodes(), placement,
-      anything_pending(world, memory_.expectations) ? unready_to_plan(world, view) : std::nullopt};
+      std::move(growth.needed_nodes),
+      ledger.nodes_being_tainted(),
+      ledger.held_nodes(),
+      placement,
+      anything_pending(world, memory_.expectations) ? unready_to_plan(world, view) : std::nullopt,
+      reservation.nodes};
   ScaleInPlan shrinkage = plan_scale_in(world, view, context, memory_.nodes, memory_.last_scan);
   for (const auto& [verdict, mode] : shrinkage.verdicts) clerk.submit(verdict, mode);
   for (MarkCandidate& mark : shrinkage.marks) ledger.send(std::move(mark));

@@ -37,13 +37,15 @@ void prefetch_turns(std::span<const Turn> coming) {
   const Scaler& scaler = *coming[2].scaler;
   const ScalerMemory& memory = *coming[2].memory;
   prefetch_items(scaler.ref.key.name, scaler.spec.metrics, scaler.events, scaler.report.metrics);
-  prefetch_items(memory.target_uid, memory.highs.entries, memory.lows.entries);
+  prefetch_items(memory.target_uid, memory.highs.entries, memory.lows.entries, memory.recommender.foresight.metrics);
   prefetch_items(coming[2].standing->verdict.subject.key.name, coming[2].standing->verdict.reason.metrics);
   if (!memory.recommender.demands.empty()) prefetch(&*memory.recommender.demands.begin());
   for (const ShapeTerms& terms : coming[2].roster.terms) prefetch_items(terms.covered);
   for (const ContainerCpu* usage : coming[2].roster.containers) prefetch(usage);
 
   for (const auto& [metric, demand] : coming[1].memory->recommender.demands) prefetch_items(demand.samples);
+  for (const MetricForecast& each : coming[1].memory->recommender.foresight.metrics)
+    prefetch_items(each.forecast.outlook);
 }
 
 }  // namespace

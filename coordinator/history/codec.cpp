@@ -109,6 +109,8 @@ void write(Slot slot, const T& value) {
     write(slot, value.time_since_epoch());
   } else if constexpr (std::same_as<T, PodUsages>) {
     write(slot, value.list());
+  } else if constexpr (std::same_as<T, DayBins>) {
+    slot.set(capnp::Data::Reader(value.data(), value.size()));
   } else if constexpr (kIs<T, Shared>) {
     write(slot, *value);
   } else if constexpr (kIs<T, std::optional>) {
@@ -146,7 +148,8 @@ struct Place {
     } else if (type.isFloat64()) {
       default_bits = std::bit_cast<uint64_t>(usual.getFloat64());
     } else {
-      KJ_REQUIRE(type.isText() || type.isList() || type.isStruct(), "a stored number must have 64 bits");
+      KJ_REQUIRE(type.isText() || type.isData() || type.isList() || type.isStruct(),
+                 "a stored number must have 64 bits");
     }
   }
 
@@ -282,6 +285,13 @@ class Decoder {
 
   void read(AnyPointer::Reader source, capnp::Type type, PodUsages& usages) {
     usages.edit([&](std::vector<PodUsage>& pods) { read(source, type, pods); });
+  }
+
+  static void read(AnyPointer::Reader source, capnp::Type /*type*/, Shared<DayBins>& shared) {
+    const auto bytes = source.getAs<capnp::Data>();
+    DayBins bins{};
+    std::copy_n(bytes.begin(), std::min(bytes.size(), bins.size()), bins.begin());
+    shared = bins;
   }
 
   // A checkpoint has each pod's shape in full, and the replicas of one template stand together.

@@ -21,7 +21,9 @@ TIDEWATER_ENUM(Figure, Replicas, DesiredReplicas, ReadyPods, Nodes, TargetNodes,
                CpuRequestMillicores, CpuLimitMillicores, CpuAllocatableMillicores, MemoryMib, MemoryRequestMib,
                ThrottledPermille, AtLimitPermille, CostMicrosPerHour, UsedMib, CapacityMib,
                // For a minute after a container was killed for lack of memory: its limit, or 0 if it had none.
-               OomKilledAtMib)
+               OomKilledAtMib,
+               // What a workload's forecast expected of CpuMillicores, whether or not it was trusted.
+               ForecastMillicores)
 
 struct Point {
   WallTime from{};

@@ -91,6 +91,7 @@ Readings read_workload(const Engine& engine, const Scaler& scaler) {
   if (gauge->cpu_millicores) {
     readings.push_back({Figure::CpuMillicores, *gauge->cpu_millicores});
     readings.push_back({Figure::AtLimitPermille, gauge->at_limit ? 1000 : 0});
+    if (gauge->forecast_millicores) readings.push_back({Figure::ForecastMillicores, *gauge->forecast_millicores});
   }
   return readings;
 }

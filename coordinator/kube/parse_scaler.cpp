@@ -64,7 +64,7 @@ void read_bounds(const Field& spec, ScalerSpec& result) {
 // What a WorkloadScaler has and an HPA has not.
 void read_own_fields(const Field& spec, ScalerSpec& result) {
   spec.allow_only({"scaleTargetRef", "minReplicas", "maxReplicas", "metrics", "behavior", "proportional", "mode",
-                   "warmUpSeconds", "scaleOnThrottling", "forecast"});
+                   "warmUpSeconds", "scaleOnThrottling", "forecast", "spareReplicas"});
   if (spec["proportional"].present())
     result.proportional = read_proportional(spec["proportional"], "spec.proportional");
   // A pin outlives an invalid spec, and a mode that cannot be read must not let it act.
@@ -72,9 +72,8 @@ void read_own_fields(const Field& spec, ScalerSpec& result) {
   result.warm_up = std::chrono::seconds{spec["warmUpSeconds"].integer(0, INT32_MAX).value_or(0)};
   result.scale_on_throttling = spec["scaleOnThrottling"].flag();
   spec["forecast"].allow_only({"enabled"});
-  if (const Field enabled = spec["forecast"]["enabled"]; enabled.flag()) {
-    enabled.refuse("is not supported in this version; remove it");
-  }
+  result.forecast = spec["forecast"]["enabled"].flag();
+  result.spare_replicas = spec["spareReplicas"].integer(0, kMostReplicas).value_or(0);
 }
 
 ScalerSpec read_spec(Kind kind, const Field& spec) {

@@ -30,19 +30,21 @@ TIDEWATER_ENUM(Code,
                AboveTarget, BelowTarget, WithinTolerance, ClusterSize, ScaleUpStabilized, ScaleDownStabilized,
                ScaleUpLimit, ScaleDownLimit, TooManyReplicas, TooFewReplicas, Settling, NoSamples, MissingRequest,
                AgentSilent, NoCountedNodes, ScalingDisabled, TargetNotFound, InvalidSpec, FailedMetric,
-               InvalidProportional, Pinned, Restoring, OtherWriter,
+               InvalidProportional, Pinned, Restoring, OtherWriter, Forecast,
                // Only as warnings
                Saturated, UnreachableTarget, IgnoredSetting,
                // Pools
                PendingPods, Steady, AtLimit, NodesUpcoming, ProvisionTimeout, PoolUnreadable, PoolRefused, Backoff,
-               IntentOpen, BelowMinimum, LaunchFailed, Unregistered, PoolUnhealthy, ClusterUnhealthy,
+               IntentOpen, BelowMinimum, LaunchFailed, Unregistered, PoolUnhealthy, ClusterUnhealthy, ForecastPods,
+               Headroom, HeadroomShort,
                // Nodes
                Empty, NotEmpty, NeededByPendingPod, NotReady, ScaleDownDisabled, ScaleDownDisabledAnnotation,
                NotUnneededLongEnough, Cooldown, NodeGroupMinSizeReached, CurrentlyBeingDeleted, TaintRemoved,
                NotAutoscaled, Underutilized, NotUnderutilized, NoPlaceToMovePods, NotUnreadyLongEnough,
                ScaleDownUnreadyDisabled, MinimalResourceLimitExceeded, AwaitingTurn, Draining, DrainTimeout,
                ControllerNotFound, MinReplicasReached, NotReplicated, UnmovableKubeSystemPod, NotSafeToEvictAnnotation,
-               LocalStorageRequested, NotEnoughPdb, MultiplePdbs, OverPin, Protected, NotExamined,
+               LocalStorageRequested, NotEnoughPdb, MultiplePdbs, OverPin, Protected, NotExamined, NeededByForecast,
+               NeededForHeadroom,
                // Pods
                FitsNoPool, FitsExistingNode, UnsupportedConstraint, NodeOrdered, AwaitingPlan, NoScaleOut, Scheduled,
                // Claims; the last only as a warning
@@ -60,7 +62,24 @@ struct FormulaFacts {
   bool tolerated = false;       // It is too near the target to move the count, or those pods took it across.
   int64_t usage = 0;            // This and the next of the counted pods together, in thousandths.
   int64_t request = 0;
-  TIDEWATER_RECORD(FormulaFacts, pods, value, tolerated, usage, request);
+  int64_t spare = 0;   // Replicas.
+  int64_t needed = 0;  // With spare ones: the formula's product, in thousandths of a pod.
+  TIDEWATER_RECORD(FormulaFacts, pods, value, tolerated, usage, request, spare, needed);
+};
+
+TIDEWATER_ENUM(Cycle, Daily, Weekly)
+TIDEWATER_ENUM(Trust, Learning, Untrusted, Trusted)
+
+struct ForecastFacts {
+  Trust trust = Trust::Learning;
+  Cycle cycle = Cycle::Daily;
+  int64_t error_percent = 0;  // Of a flat forecast's. Not while it is learning.
+  Duration scored{};          // For how long it has been compared with the demand.
+  std::optional<Duration> pod_start;
+  Duration horizon{};
+  int64_t demand = 0;    // The most within the horizon, in thousandths. This and the next are 0 unless it is trusted.
+  int64_t replicas = 0;  // The floor.
+  TIDEWATER_RECORD(ForecastFacts, trust, cycle, error_percent, scored, pod_start, horizon, demand, replicas);
 };
 
 struct MetricFacts {
@@ -73,10 +92,11 @@ struct MetricFacts {
   int64_t unready_pods = 0;
   int64_t replicas = 0;  // What this metric calls for.
   int64_t average = 0;   // Beside a utilization: thousandths for each pod.
-  std::string error;     // Why it cannot be computed. Only `metric` is set then.
+  std::string error;     // Why it cannot be computed. Only `metric` and `forecast` are set then.
   std::optional<FormulaFacts> formula;
+  std::optional<ForecastFacts> forecast;
   TIDEWATER_RECORD(MetricFacts, metric, value, averaged_over, burst, counted_pods, missing_pods, unready_pods, replicas,
-                   average, error, formula);
+                   average, error, formula, forecast);
 };
 
 struct SizeFacts {
@@ -133,6 +153,13 @@ struct Reason {
   std::vector<KeyChange> changes;
   std::optional<VolumeFacts> volume;
   TIDEWATER_RECORD(Reason, code, detail, count, span, metrics, size, warnings, window, changes, volume);
+
+  // The highest of its metrics'.
+  int64_t forecast_floor() const {
+    int64_t floor = 0;
+    for (const MetricFacts& facts : metrics) floor = std::max(floor, facts.forecast ? facts.forecast->replicas : 0);
+    return floor;
+  }
 };
 
 struct Verdict {

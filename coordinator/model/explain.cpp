@@ -60,6 +60,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {Code::Frozen, "frozen for {span} more{aside}"},
     {Code::Restoring, "undoing a cut by {detail}"},
     {Code::OtherWriter, "{detail}", true},
+    {Code::Forecast, "a forecast calls for {count}"},
     {Code::Saturated, "the pods are held at their CPU limit, so the real demand is higher than it shows"},
     {Code::UnreachableTarget,
      "the pods' CPU limit keeps them within tolerance of the target, so it can never scale up; lower the target, raise "
@@ -67,6 +68,9 @@ constexpr auto kWordings = std::to_array<Wording>({
      true},
     {Code::IgnoredSetting, "{detail}"},
     {Code::PendingPods, "no node has room for {pods}, such as {detail}"},
+    {Code::ForecastPods, "no node has room for {pods} that a forecast expects, such as those of {detail}"},
+    {Code::Headroom, "it lacks headroom: {detail}"},
+    {Code::HeadroomShort, "it lacks headroom: {detail}"},
     {Code::Steady, "no pending pod calls for a new node"},
     {Code::AtLimit, "not growing for {pods}, because it {detail}"},
     {Code::NodesUpcoming, "waiting for {nodes} to become ready"},
@@ -88,6 +92,8 @@ constexpr auto kWordings = std::to_array<Wording>({
     {Code::Protected, "its machine cannot be removed now: {detail}"},
     {Code::NotEmpty, "pod {detail} has landed on it"},
     {Code::NeededByPendingPod, "a pending pod fits on it"},
+    {Code::NeededByForecast, "a forecast expects pods for it before a new node could start"},
+    {Code::NeededForHeadroom, "without it, pool {detail}"},
     {Code::NotReady, "it is new, or still starting"},
     {Code::ScaleDownDisabled, "it is unneeded, but scale_down_enabled is false"},
     {Code::ScaleDownDisabledAnnotation, "it has the scale-down-disabled annotation"},
@@ -152,6 +158,7 @@ std::string describe(const MetricFacts& facts) {
   if (facts.metric.per_pod()) notes.push_back(counted(facts.counted_pods, "pod"));
   if (facts.missing_pods > 0) notes.push_back(fmt::format("{} unmeasured", facts.missing_pods));
   if (facts.unready_pods > 0) notes.push_back(fmt::format("{} starting", facts.unready_pods));
+  if (facts.formula && facts.formula->spare > 0) notes.push_back(fmt::format("{} spare", facts.formula->spare));
   const Metric& metric = facts.metric;
   return fmt::format("{} at {}{} against a target of {} calls for {}{}", to_string(metric),
                      format_value(metric, facts.value), metric.target_type == TargetType::AverageValue ? " a pod" : "",

@@ -40,6 +40,13 @@ struct PoolOverrides {
                    ignore_daemonsets_utilization, max_node_provision_time);
 };
 
+// The room that a pool keeps free. At most one of the two is set.
+struct Headroom {
+  Resources resources;
+  double share = 0;  // Of what its nodes offer.
+  TIDEWATER_RECORD(Headroom, resources, share);
+};
+
 struct PoolSettings {
   PoolRef ref;
   int64_t min = 0;
@@ -49,7 +56,9 @@ struct PoolSettings {
   std::optional<double> price_per_hour;
   Labels node_selector;  // Only `plan` and `why -f` go by it.
   PoolOverrides overrides;
-  TIDEWATER_RECORD(PoolSettings, ref, min, max, mode, node_template, price_per_hour, node_selector, overrides);
+  std::optional<Headroom> headroom;
+  TIDEWATER_RECORD(PoolSettings, ref, min, max, mode, node_template, price_per_hour, node_selector, overrides,
+                   headroom);
 };
 
 struct Bounds {

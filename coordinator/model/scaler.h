@@ -30,6 +30,8 @@ struct Metric {
   bool of_resource() const { return source == MetricSource::Resource || source == MetricSource::ContainerResource; }
   bool of_cpu() const { return of_resource() && name == "cpu"; }
   bool per_pod() const { return of_resource() || source == MetricSource::Pods; }
+  // Whether its total stays the same when pods come and go. That of memory grows with them, and a Value has none.
+  bool measures_demand() const { return of_resource() ? of_cpu() : target_type == TargetType::AverageValue; }
 };
 
 TIDEWATER_ENUM(PolicyType, Pods, Percent)
@@ -110,8 +112,10 @@ struct ScalerSpec {
   Mode mode = Mode::Active;
   Duration warm_up{};
   bool scale_on_throttling = false;
+  bool forecast = false;
+  int64_t spare_replicas = 0;
   TIDEWATER_RECORD(ScalerSpec, target, min_replicas, max_replicas, metrics, behavior, proportional, mode, warm_up,
-                   scale_on_throttling);
+                   scale_on_throttling, forecast, spare_replicas);
 };
 
 // Written to the scaler's status just before the write to its target. That write happened, as far as rate policies

@@ -15,10 +15,12 @@ from scale_rig import ENVIRONMENT, Rig, RigError, Setup, process_status, running
 
 BUILT = Path(__file__).resolve().parents[2] / "build/bin"
 GENERATOR = "tidewater-bench-cluster"
-PHASES = ("steady", "queries", "step", "relist", "reconnect", "mass", "replay", "growth")
+PHASES = ("steady", "queries", "step", "relist", "reconnect", "mass", "replay", "growth", "forecasts")
 REFERENCE_NODES = 50
 FEWEST_NODES = 20
 MOST_GROWTH = 12
+MOST_RISE_WITH_FORECASTS = 1.1
+SCALERS_ASKED = 200
 
 
 def parse_options() -> argparse.Namespace:
@@ -26,10 +28,10 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--nodes", type=int, default=5000, help="30 pods and a scaler for each (default: 5000)")
     add("--phases", nargs="*", choices=PHASES, default=PHASES, metavar="PHASE",
-        help=f"after the cold start, some of: {', '.join(PHASES)}. step runs {REFERENCE_NODES} nodes too, and growth "
-             "compares steady with a tenth of the nodes (default: all)")
+        help=f"after the cold start, some of: {', '.join(PHASES)}. step runs {REFERENCE_NODES} nodes too, growth "
+             "compares steady with a tenth of the nodes, and forecasts with every forecast on (default: all)")
     add("--warm-seconds", type=float, default=20, metavar="N", help="from the start until measuring (default: 20)")
-    add("--steady-seconds", type=float, default=300, metavar="N", help="(default: 120)")
+    add("--steady-seconds", type=float, default=300, metavar="N", help="(default: 300)")
     add("--query-rounds", type=int, default=3, metavar="N", help="(default: 3)")
     add("--trials", type=int, default=8, metavar="N", help="of the single step (default: 8)")
     add("--soak-minutes", type=float, default=0, metavar="N", help="go on under steady load for this long")
@@ -62,7 +64,8 @@ def setup_of(options: argparse.Namespace) -> Setup:
 
 def run_phases(rig: Rig, table: Table, options: argparse.Namespace, reference: list[float] | None) -> Stretch | None:
     """Gives the steady stretch. The mass step is last, since its pods stay for minutes."""
-    steady = phases.steady(rig, table, options.steady_seconds) if {"steady", "growth"} & set(options.phases) else None
+    needs_steady = {"steady", "growth", "forecasts"} & set(options.phases)
+    steady = phases.steady(rig, table, options.steady_seconds) if needs_steady else None
     if "queries" in options.phases:
         phases.queries(rig, table, options.query_rounds)
     if "step" in options.phases:
@@ -114,6 +117,29 @@ def growth(table: Table, large: Stretch, setup: Setup, options: argparse.Namespa
     table.add("growth", "Peak RSS, at ten times that", large.peak_rss_mib / small.peak_rss_mib, "times", MOST_GROWTH)
 
 
+def forecasts(table: Table, plain: Stretch, setup: Setup, options: argparse.Namespace, folder: Path) -> None:
+    spec = {**json.loads(setup.scaler_spec), "forecast": {"enabled": True}}
+    setup = dataclasses.replace(setup, scaler_spec=json.dumps(spec), preloaded=True)
+    with running(setup, options.nodes, folder / "forecasts") as rig:
+        phases.start(rig)
+        phases.hold(rig, options.warm_seconds)
+        stretch = phases.hold(rig, options.steady_seconds)
+        workloads = json.loads(rig.ask_admin("/v1/status"))["workloads"]
+        asked = [json.loads(rig.ask_admin(f"/v1/why?subject={each['subject']}"))
+                 for each in workloads[::max(1, len(workloads) // SCALERS_ASKED)]]
+        wrong = phases.wrong_decisions(rig, rig.started)
+    untrusted = sum(answer["inputs"][0]["forecast"]["state"] != "Trusted" for answer in asked)
+    table.add("forecasts", f"Of {len(asked)} scalers, those whose forecast is not trusted", untrusted, most=0)
+    table.add("forecasts", "Counts that a forecast sets", sum(each["code"] == "Forecast" for each in workloads))
+    table.add("forecasts", "Wrong decisions", wrong, most=0)
+    table.add("forecasts", "Median tick", stretch.tick_ms(0.5), "ms")
+    table.add("forecasts", "p99 tick", stretch.tick_ms(0.99), "ms")
+    table.add_cost("forecasts", stretch)
+    table.add("forecasts", "CPU, against steady", stretch.cores / plain.cores, "times", MOST_RISE_WITH_FORECASTS)
+    table.add("forecasts", "Peak RSS, against steady", stretch.peak_rss_mib / plain.peak_rss_mib, "times",
+              MOST_RISE_WITH_FORECASTS)
+
+
 def run(options: argparse.Namespace, folder: Path) -> Table:
     setup = setup_of(options)
     table = Table()
@@ -136,6 +162,8 @@ def run(options: argparse.Namespace, folder: Path) -> Table:
         replay(rig, table, setup, options.soak_minutes > 0)
     if steady and "growth" in options.phases:
         growth(table, steady, setup, options, folder)
+    if steady and "forecasts" in options.phases:
+        forecasts(table, steady, setup, options, folder)
     (folder / "figures.json").write_text(json.dumps([dataclasses.asdict(row) for row in table.rows], indent=1))
     return table
 

@@ -39,6 +39,7 @@ class Setup:
     scaler_spec: str
     extra_config: str
     history_cap_mib: int
+    preloaded: bool = False  # With a trusted forecast for every scaler.
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,10 @@ def _local_opener() -> urllib.request.OpenerDirector:
 class Generator:
     """tidewater-bench-cluster. `acts` is all that it has reported the coordinator to have done."""
 
-    def __init__(self, setup: Setup, nodes: int, keys: Path, stack: ExitStack) -> None:
+    def __init__(self, setup: Setup, nodes: int, keys: Path, history: Path, stack: ExitStack) -> None:
+        preload = [f"--preload={history}"] if setup.preloaded else []
         self.process = subprocess.Popen(
-            [setup.generator, "--nodes", str(nodes), "--keys", keys, "--scaler-spec", setup.scaler_spec],
+            [setup.generator, "--nodes", str(nodes), "--keys", keys, "--scaler-spec", setup.scaler_spec, *preload],
             env=ENVIRONMENT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         stack.callback(_stop, self.process)
         self.description = self._answer()
@@ -149,7 +151,7 @@ class Rig:
         self.readings: list[Reading] = []
         self._opener = _local_opener()
         (folder / "keys").mkdir(parents=True)
-        self.generator = Generator(setup, nodes, folder / "keys", stack)
+        self.generator = Generator(setup, nodes, folder / "keys", self.history, stack)
         self._write_files(setup)
         self._admin_port, self._health_port, metrics_api_port = _free_ports(3)
         (self.overloaded_at_start,) = self.generator.step(1, time.time() - 1, PATIENCE_SECONDS)

@@ -6,8 +6,10 @@
 #include <fstream>
 #include <iostream>
 
+#include "common/clock.h"
 #include "common/wire/descriptors.h"
 #include "common/wire/keys.h"
+#include "tools/bench_scale/preload.h"
 #include "tools/bench_scale/rig.h"
 
 namespace tidewater::bench {
@@ -46,6 +48,8 @@ int run(int argc, char** argv) {
   app.add_option("--nodes", nodes, "All else grows with it")->check(CLI::Range(20, 50'000))->capture_default_str();
   app.add_option("--keys", keys, "Write new keys here, for the coordinator")->required()->check(CLI::ExistingDirectory);
   app.add_option("--scaler-spec", spec_text, "Merge this into every scaler's spec")->type_name("JSON");
+  std::filesystem::path history;
+  app.add_option("--preload", history, "Write a history with trusted forecasts here")->type_name("DIR");
   nlohmann::json spec;
   try {
     app.parse(argc, argv);
@@ -55,6 +59,7 @@ int run(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   prepare_process(nodes);
+  if (!history.empty()) preload_forecasts(Blueprint(nodes, wall_now()), history);
   Rig rig(nodes, spec, write_keys(keys));
   std::cout << rig.description() << '\n' << std::flush;
   for (std::string line; std::getline(std::cin, line);) std::cout << rig.obey(line) << '\n' << std::flush;

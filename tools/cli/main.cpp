@@ -258,6 +258,11 @@ class Menu {
         ->type_name("X");
     add_duration(command, "--pod-start", "From a pod's creation until it serves; 5s",
                  [&options](Duration time) { options.pod_start = time; });
+    add_duration(command, "--node-start", "Let nodes run out, and take this long from order to Ready",
+                 [&options](Duration time) { options.node_start = time; });
+    command.add_option("--node-cores", options.node_cores, "What such a node offers to pods; 4")->type_name("X");
+    command.add_option("--headroom", options.headroom, "Cores, or a share such as 20%, for Tidewater to keep free")
+        ->type_name("AMOUNT");
     add_duration(command, "--score-after", "Leave the start of the trace out of the figures",
                  [&options](Duration time) { options.score_after = time; });
     command.add_option("--time-column", options.time_column, "Its name, or its number from 1")->type_name("COLUMN");

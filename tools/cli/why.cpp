@@ -56,6 +56,12 @@ void add_pool_facts(const Json& answer, std::vector<Row>& facts) {
   facts.push_back({"Mode", cell(answer, "mode")});
   facts.push_back({"Size", fmt::format("{}, within {}..{}, with {} registered", change_in(answer), cell(answer, "min"),
                                        cell(answer, "max"), counted(answer.at("registered"), "node"))});
+  for (const Json& room : answer.value("headroom", Json::array())) {
+    facts.push_back({"Headroom", fmt::format("{}: {} free, and {} to keep", cell(room, "resource"), cell(room, "free"),
+                                             cell(room, "wanted"))});
+  }
+  if (has_field(answer, "node_start_seconds"))
+    facts.push_back({"Nodes start in", format_duration(answer.at("node_start_seconds").get<int64_t>() * 1s)});
   for (const Json& order : answer.at("orders")) {
     facts.push_back({"Ordered", fmt::format("{} at {}", counted(order.at("nodes"), "node"), cell(order, "time"))});
   }
@@ -80,6 +86,7 @@ void add_workload_facts(const Json& answer, std::vector<Row>& facts) {
   for (const Json& input : answer.value("inputs", Json::array())) {
     facts.push_back({"Input", fmt::format("{}: {}", cell(input, "name"), cell(input, "reading"))});
     if (has_field(input, "arithmetic")) facts.push_back({"Arithmetic", cell(input, "arithmetic")});
+    if (has_field(input, "forecast")) facts.push_back({"Forecast", cell(input.at("forecast"), "reason")});
   }
   if (has_field(answer, "window")) facts.push_back({"Window", cell(answer.at("window"), "reason")});
   if (has_field(answer, "rate")) facts.push_back({"Rate", cell(answer, "rate")});

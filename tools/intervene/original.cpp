@@ -25,8 +25,11 @@ Json hpa_manifest(const ObjectKey& key, const Json& source) {
 
 // Whether a field that only a WorkloadScaler has says no more than its absence would.
 bool is_default_setting(const std::string& field, const Json& value) {
-  static const Json defaults{
-      {"mode", "Active"}, {"warmUpSeconds", 0}, {"scaleOnThrottling", false}, {"forecast", {{"enabled", false}}}};
+  static const Json defaults{{"mode", "Active"},
+                             {"warmUpSeconds", 0},
+                             {"scaleOnThrottling", false},
+                             {"spareReplicas", 0},
+                             {"forecast", {{"enabled", false}}}};
   return dig(defaults, {field}) == value;
 }
 

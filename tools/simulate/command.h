@@ -19,6 +19,9 @@ struct SimulateOptions {
   double cores_per_unit = 1;
   Duration pod_start = 5s;
   Duration score_after{};
+  std::optional<Duration> node_start;  // Without it, nodes never run out.
+  std::optional<double> node_cores;
+  std::string headroom;  // As a pool's setting.
   bool show_progress = false;
 };
 Result<int> simulate_trace(const Invocation& invocation, const SimulateOptions& options);

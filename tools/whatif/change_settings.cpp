@@ -55,11 +55,14 @@ Result<Setting> locate(const std::string& assignment, const std::vector<PoolSett
   const std::set<std::string> fixed{"name", "provider", "id", "node_selector", "template"};
   if (steps.size() < 4 || fixed.contains(steps.back()) || fixed.contains(steps[3])) {
     return fail(ErrorKind::Invalid,
-                "--set {}: a what-if keeps the pools and their machines; change a bound, a price or a timer, as in "
+                "--set {}: a what-if keeps the pools and their machines; change a bound, a price, a timer or the "
+                "headroom, as in "
                 "{}.NAME.max=20",
                 assignment, kPoolsPath);
   }
-  const std::string name = join({steps.begin() + 2, steps.end() - 1}, ".");
+  // The name of a pool may have dots in it. Only `headroom` has keys under it.
+  const auto key = std::find(steps.begin() + 3, steps.end() - 1, "headroom");
+  const std::string name = join({steps.begin() + 2, key}, ".");
   std::vector<std::string> names;
   names.reserve(pools.size());
   for (const PoolSettings& pool : pools) names.push_back(pool.ref.name);
@@ -67,7 +70,7 @@ Result<Setting> locate(const std::string& assignment, const std::vector<PoolSett
   if (index == std::ssize(names)) index = parse_integer(name).value_or(index);
   if (index < 0 || index >= std::ssize(names)) return fail(api::no_such_pool(name, names));
   const std::string value = assignment.substr(assignment.find('='));
-  return Setting{fmt::format("{}[{}].{}{}", kPoolsPath, index, steps.back(), value), steps.back(), index};
+  return Setting{fmt::format("{}[{}].{}{}", kPoolsPath, index, join({key, steps.end()}, "."), value), *key, index};
 }
 
 // With what the parser checks one setting against another for.

@@ -86,7 +86,9 @@ Json spec_json(const ScalerSpec& spec) {
             {"minReplicas", spec.min_replicas},
             {"maxReplicas", spec.max_replicas},
             {"warmUpSeconds", spec.warm_up / 1s},
-            {"scaleOnThrottling", spec.scale_on_throttling}};
+            {"scaleOnThrottling", spec.scale_on_throttling},
+            {"forecast", {{"enabled", spec.forecast}}},
+            {"spareReplicas", spec.spare_replicas}};
   for (const Metric& metric : spec.metrics) json["metrics"].push_back(metric_json(metric));
   if (spec.behavior)
     json["behavior"] = {{"scaleUp", rules_json(spec.behavior->up)}, {"scaleDown", rules_json(spec.behavior->down)}};

@@ -10,8 +10,8 @@ namespace {
 bool is_among(std::string_view word, const config::Names& names) { return std::ranges::count(names, word) > 0; }
 
 const config::Names& spec_keys() {
-  static const config::Names keys{"minReplicas",  "maxReplicas",   "metrics",          "behavior",
-                                  "proportional", "warmUpSeconds", "scaleOnThrottling"};
+  static const config::Names keys{"minReplicas",   "maxReplicas",       "metrics",  "behavior",     "proportional",
+                                  "warmUpSeconds", "scaleOnThrottling", "forecast", "spareReplicas"};
   return keys;
 }
 
@@ -23,7 +23,8 @@ std::string advice_on(const std::string& key) {
                                            {"averageUtilization", "metrics[0].resource.target."},
                                            {"replicas", ""},
                                            {"node_autoscaling", ""},
-                                           {"pools", "node_autoscaling."}};
+                                           {"pools", "node_autoscaling."},
+                                           {"headroom", "node_autoscaling.pools.NAME."}};
   for (const std::string_view name : spec_keys()) paths.emplace(name, "");
   for (const std::string_view name : config::node_setting_keys()) paths.emplace(name, "node_autoscaling.");
   for (const std::string_view name : split(ReplicaSettings::kFieldNames, ',')) paths.emplace(trim(name), "replicas.");
@@ -39,7 +40,7 @@ std::string advice_on(const std::string& key) {
 std::string objection_to(const std::vector<std::string>& steps) {
   const std::string& first = steps.front();
   if (steps.back() == "mode" || first == "drive_hpas") return "a what-if always has Tidewater active; leave this out";
-  if (is_among(first, {"scaleTargetRef", "history", "providers", "volumes", "forecast"}))
+  if (is_among(first, {"scaleTargetRef", "history", "providers", "volumes"}))
     return fmt::format("a what-if cannot change {}; leave this out", first);
   if (is_among(first, spec_keys())) return {};
   if (!is_among(first, {"replicas", "node_autoscaling"})) return "unknown key; " + advice_on(first);

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "common/lookup.h"
 #include "common/text.h"
 #include "coordinator/api/subjects.h"
 #include "coordinator/model/explain.h"
@@ -23,6 +24,16 @@ Result<> check_work(const ClusterState& cluster, Duration length) {
 bool has_scaler(const ClusterState& cluster, const Changes& changes, const std::string& subject) {
   return std::ranges::any_of(cluster.scalers(),
                              [&](const auto& entry) { return changes.names(entry.second, subject); });
+}
+
+std::optional<Trust> most_trust_in(const Engine& engine, const ObjectRef& scaler) {
+  const Standing* standing = lookup(engine.memory().standings, subject_of(scaler));
+  if (!standing) return std::nullopt;
+  std::optional<Trust> most;
+  for (const MetricFacts& facts : standing->verdict.reason.metrics) {
+    if (facts.forecast) most = std::max(most, std::optional(facts.forecast->trust));
+  }
+  return most;
 }
 
 class Comparer {
@@ -65,10 +76,10 @@ class Comparer {
     if (Result<> bearable = check_work(recorded_.cluster(), span_.to - recorded_.now()); !bearable) return bearable;
     if (Result<> known = check_subjects(); !known) return known;
     recorded_.list_all();
-    if (Result<> started = what_if_.emplace(recorded_, changes_).start(); !started) return started;
+    if (Result<> started = what_if_.emplace(recorded_, changes_).start(archives_); !started) return started;
     if (Result<> fits = check_fit(); !fits) return fits;
     if (!changes_.empty()) {
-      if (Result<> started = unchanged_.emplace(recorded_, Changes{}).start(); !started) return started;
+      if (Result<> started = unchanged_.emplace(recorded_, Changes{}).start(archives_); !started) return started;
     }
     result_.span.from = recorded_.now();
     count(recorded_.engine(), recorded_.engine());
@@ -122,6 +133,8 @@ class Comparer {
       workload.at_limit_seconds += recorded.load.at_limit ? 1 : 0;
       workload.unmeasured_seconds += recorded.load.unmeasured && !recorded.load.at_limit ? 1 : 0;
       workload.limited = workload.limited || recorded.load.limited;
+      if (!recorded_.cluster().scaler(recorded.scaler)->spec.forecast)
+        workload.new_forecast = std::max(workload.new_forecast, most_trust_in(what_if, recorded.scaler));
     }
   }
 

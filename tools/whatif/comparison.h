@@ -24,7 +24,8 @@ struct ComparedWorkload {
   // In these seconds its demand may have been higher.
   int64_t at_limit_seconds = 0;
   int64_t unmeasured_seconds = 0;
-  bool limited = false;  // Its pods have a CPU limit.
+  bool limited = false;               // Its pods have a CPU limit.
+  std::optional<Trust> new_forecast;  // The most that one earned which only the what-if has on.
 };
 
 struct Comparison {

@@ -48,9 +48,11 @@ Json comparison_json(const Comparison& comparison, const std::string& summary, S
   const Caveats& caveats = comparison.caveats;
   Json workloads = Json::array();
   for (const auto& [target, each] : comparison.workloads) {
+    const std::optional<ForecastAdvice> advice = advice_on_forecast(each);
     const Json facts{{"subject", each.name},
                      {"at_limit_seconds", each.at_limit_seconds},
                      {"unmeasured_seconds", each.unmeasured_seconds},
+                     {"forecast_advice", advice ? Json(name_of(*advice)) : Json()},
                      {"taken_over", caveats.taken_over.contains(target)},
                      {"follows_record_because", cause_json(caveats.followers, target)},
                      {"unchanged_because", cause_json(caveats.unchanged, target)}};

@@ -20,6 +20,9 @@ Side baseline_for(const Changes& changes, bool taken_over);
 // "+4.1%". Empty if they are equal, or the first is 0.
 std::string relative_change(double from, double to);
 std::string headline(const Comparison& comparison, const Changes& changes);
+// On a forecast that only the what-if has on.
+TIDEWATER_ENUM(ForecastAdvice, TurnOn, NoGain, NoCycle, TooLittleHistory)
+std::optional<ForecastAdvice> advice_on_forecast(const ComparedWorkload& workload);
 std::vector<std::string> remarks_on(const Comparison& comparison, const Changes& changes);
 
 }  // namespace tidewater::whatif

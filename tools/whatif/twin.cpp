@@ -4,6 +4,7 @@
 
 #include "common/lookup.h"
 #include "coordinator/actuator/executor.h"
+#include "tools/whatif/hindsight.h"
 
 namespace tidewater::whatif {
 namespace {
@@ -71,14 +72,28 @@ bool has_memory_metric(const Scaler& scaler) {
 Twin::Twin(const Recorded& recorded, Changes changes)
     : recorded_(recorded), changes_(std::move(changes)), cluster_(recorded, changes_) {}
 
-Result<> Twin::start() {
+Result<> Twin::start(const std::vector<history::Archive>& archives) {
   if (recorded_.input().term != 0 || recorded_.input().restarted) last_led_ = recorded_.now();
   const bool knows_pools = !recorded_.engine().memory().settings.nodes.discovering;
   if (Result<> followed = follow_settings(knows_pools); !followed) return followed;
   if (Result<> advanced = cluster_.advance(); !advanced) return advanced;
   Memory memory = recorded_.engine().memory();
+  if (Result<> taught = teach_forecasts(archives, memory); !taught) return taught;
   carry_out_flights(memory);
   engine_ = warm_engine(std::move(memory), settings_);
+  return {};
+}
+
+Result<> Twin::teach_forecasts(const std::vector<history::Archive>& archives, Memory& memory) const {
+  std::vector<ObjectRef> scalers;
+  for (const auto& [ref, scaler] : cluster_.view().scalers()) {
+    const Scaler* recorded = recorded_.cluster().scaler(ref);
+    if (scaler.spec.forecast && recorded != nullptr && !recorded->spec.forecast) scalers.push_back(ref);
+  }
+  auto forecasts = learn_from_series(archives, scalers, recorded_.now());
+  if (!forecasts) return fail(forecasts.error());
+  for (auto& [ref, forecast] : *forecasts)
+    memory.scalers[ref].recommender.foresight.of(plain_cpu()).forecast = std::move(forecast);
   return {};
 }
 

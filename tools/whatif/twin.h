@@ -13,8 +13,9 @@ class Twin {
   Twin(const Twin&) = delete;
   Twin& operator=(const Twin&) = delete;
 
-  // Either call follows one of `Recorded::follow`. They fail with Invalid if the changes cannot be made.
-  Result<> start();
+  // Either call follows one of `Recorded::follow`. They fail with Invalid if the changes cannot be made. A forecast
+  // that the changes turn on learns from `archives`.
+  Result<> start(const std::vector<history::Archive>& archives);
   Result<> step();
 
   // After a step.
@@ -23,6 +24,7 @@ class Twin {
   const Caveats& caveats() const { return cluster_.caveats(); }
 
  private:
+  Result<> teach_forecasts(const std::vector<history::Archive>& archives, Memory& memory) const;
   void carry_out_flights(Memory& memory);
   Result<> follow_settings(bool strict);
   uint64_t term();

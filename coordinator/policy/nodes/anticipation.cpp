@@ -63,22 +63,30 @@ int64_t room_in_quota(const World& world, const ObjectRef& ref, const PodShape& 
   return std::max<int64_t>(0, room);
 }
 
+void expect_growth(const World& world, const ObjectRef& scaler, const ObjectRef& target, int64_t from, int64_t to,
+                   Expectations& expectations) {
+  const Workload* workload = world.cluster.workload(target);
+  const std::vector<const Pod*> pods = live_pods_of(world.cluster, target);
+  const auto shape = workload != nullptr && !workload->selector.empty() ? next_shape(*workload, pods) : std::nullopt;
+  if (to <= from || !shape || !(*shape)->unmodelled.empty() || world.cluster.lacks({Kind::ResourceQuota})) {
+    expectations.erase(target);
+    return;
+  }
+  const int64_t room = room_in_quota(world, target, **shape, expectations);
+  const Expectation* earlier = lookup(expectations, target);
+  const int64_t added = std::min(to - from, room) + (earlier ? pods_to_come(world, target, *earlier) : 0);
+  expectations[target] = {subject_of(scaler), *shape, std::min(to, std::ssize(pods) + room), added,
+                          world.now + kExpectationLifetime};
+}
+
 }  // namespace
 
 void expect_pods(const World& world, const ScaleWorkload& scale, Expectations& expectations) {
-  const Workload* workload = world.cluster.workload(scale.target);
-  const int64_t growth = scale.change.to - scale.change.from;
-  const std::vector<const Pod*> pods = live_pods_of(world.cluster, scale.target);
-  const auto shape = workload != nullptr && !workload->selector.empty() ? next_shape(*workload, pods) : std::nullopt;
-  if (growth <= 0 || !shape || !(*shape)->unmodelled.empty() || world.cluster.lacks({Kind::ResourceQuota})) {
-    expectations.erase(scale.target);
-    return;
-  }
-  const int64_t room = room_in_quota(world, scale.target, **shape, expectations);
-  const Expectation* earlier = lookup(expectations, scale.target);
-  const int64_t added = std::min(growth, room) + (earlier ? pods_to_come(world, scale.target, *earlier) : 0);
-  expectations[scale.target] = {subject_of(scale.scaler), *shape, std::min(scale.change.to, std::ssize(pods) + room),
-                                added, world.now + kExpectationLifetime};
+  expect_growth(world, scale.scaler, scale.target, scale.change.from, scale.change.to, expectations);
+}
+
+void foresee_pods(const World& world, const Scaler& scaler, int64_t from, int64_t to, Expectations& foreseen) {
+  expect_growth(world, scaler.ref, target_of(scaler), from, to, foreseen);
 }
 
 int64_t pods_to_come(const World& world, const ObjectRef& workload, const Expectation& expectation) {

@@ -1,4 +1,4 @@
-// The pods that a replica decision will create count as pending before they exist.
+// The pods that a replica decision will create, or that a forecast will call for, count as pending before they exist.
 #pragma once
 
 #include "coordinator/policy/world.h"
@@ -17,6 +17,9 @@ struct Expectation {
 using Expectations = std::map<ObjectRef, Expectation>;  // By workload.
 
 void expect_pods(const World& world, const ScaleWorkload& scale, Expectations& expectations);
+
+// The same for a count that is only foreseen.
+void foresee_pods(const World& world, const Scaler& scaler, int64_t from, int64_t to, Expectations& foreseen);
 
 // Those that the scheduler has neither placed nor turned down yet. From then on a pod speaks for itself.
 int64_t pods_to_come(const World& world, const ObjectRef& workload, const Expectation& expectation);

@@ -69,7 +69,8 @@ class Drainer {
     verdict_.reason = reason;
     if (only_pauses(reason) && drain_.unreadable_for <= kLongestUnreadable) return;
     const bool misjudged = reason.code == Code::NotEmpty || reason.code == Code::NoPlaceToMovePods ||
-                           reason.code == Code::NeededByPendingPod;
+                           reason.code == Code::NeededByPendingPod || reason.code == Code::NeededByForecast ||
+                           reason.code == Code::NeededForHeadroom;
     const bool costly =
         reason.code == Code::DrainTimeout || (misjudged && node_.removal->phase == RemovalPhase::Draining);
     // The taint itself can spend a budget, where a workload follows the number of nodes. It would do so every time.

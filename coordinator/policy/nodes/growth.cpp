@@ -109,6 +109,22 @@ void Growth::raise_to_minimum(Supply& supply) {
   }
 }
 
+void Growth::keep_headroom(Supply& supply, Room room) {
+  const std::string shortage = room.shortage("it would have");
+  if (supply.fresh) room.add_nodes(*supply.fresh, supply.pool->upcoming + supply.ordered);
+  while (!room.shortage().empty()) {
+    std::string objection = supply.fresh ? room.objection_to(*supply.fresh) : "";
+    if (objection.empty()) objection = limit_on(supply);
+    if (!objection.empty()) {
+      if (!supply.headroom) supply.headroom = {Code::HeadroomShort, fmt::format("{}, but {}", shortage, objection)};
+      return;
+    }
+    count_order(supply, 1);
+    room.add_nodes(*supply.fresh, 1);
+    supply.headroom = {Code::Headroom, shortage};
+  }
+}
+
 // As if pods need not spread over zones, or no pool of one zone could show its worth.
 Option Growth::estimate(Supply& supply, std::vector<Load> loads, const Packer& packer) {
   Option option{supply.pool, &supply.fresh->node};

@@ -31,16 +31,36 @@ class PendingCollector {
     const NodeSettings& settings = world_.settings.nodes;
     const PodShape& shape = *expectation.shape;
     const bool waits = std::max(settings.new_pod_scale_up_delay, shape.scale_up_delay) > 0s;
-    const int64_t count = pods_to_come(world_, workload, expectation);
-    if (count == 0 || waits || shape.is_daemon() || shape.priority < settings.expendable_pods_priority_cutoff) return;
+    const int64_t count = count_of(workload, expectation);
+    if (count == 0 || waits) return;
     PendingGroup& group = pending_.groups[group_of(placement_.class_of(workload.key.ns, expectation.shape), false)];
     group.expected += count;
-    group.workload = fmt::format("{}/{}", workload.key.ns, workload.key.name);
+    group.workload = name_of_workload(workload);
+  }
+
+  // A scale-up delay is for pods that may go again at once, so it does not hold for these.
+  void add_foreseen(const ObjectRef& workload, const Expectation& expectation) {
+    const int64_t count = count_of(workload, expectation);
+    if (count == 0) return;
+    pending_.groups.push_back({.pods = placement_.class_of(workload.key.ns, expectation.shape),
+                               .expected = count,
+                               .workload = name_of_workload(workload),
+                               .oldest = world_.wall,
+                               .foreseen = true});
   }
 
   Pending finish() && { return std::move(pending_); }
 
  private:
+  static std::string name_of_workload(const ObjectRef& ref) { return fmt::format("{}/{}", ref.key.ns, ref.key.name); }
+
+  int64_t count_of(const ObjectRef& workload, const Expectation& expectation) const {
+    const PodShape& shape = *expectation.shape;
+    const bool calls_for_nodes =
+        !shape.is_daemon() && shape.priority >= world_.settings.nodes.expendable_pods_priority_cutoff;
+    return calls_for_nodes ? pods_to_come(world_, workload, expectation) : 0;
+  }
+
   size_t group_of(ClassId pods, bool delayed) {
     const auto [entry, is_new] = groups_by_class_.try_emplace({pods, delayed}, pending_.groups.size());
     if (is_new) pending_.groups.push_back({.pods = pods, .oldest = world_.wall, .delayed = delayed});
@@ -66,13 +86,15 @@ bool anything_pending(const World& world, const Expectations& expectations) {
          std::ranges::any_of(world.cluster.unjudged_pods(), bypasses);
 }
 
-Pending collect_pending(const World& world, const Expectations& expectations, Placement& placement) {
+Pending collect_pending(const World& world, const Expectations& expectations, const Expectations& foreseen,
+                        Placement& placement) {
   PendingCollector collector(world, placement);
   for (const auto& [shape, pods] : world.cluster.unschedulable_pods()) collector.add(pods);
   for (const auto& [shape, pods] : world.cluster.unjudged_pods()) {
     if (bypasses_scheduler(world.settings.nodes, *shape)) collector.add(pods);
   }
   for (const auto& [workload, expectation] : expectations) collector.add(workload, expectation);
+  for (const auto& [workload, expectation] : foreseen) collector.add_foreseen(workload, expectation);
   return std::move(collector).finish();
 }
 

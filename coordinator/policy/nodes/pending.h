@@ -14,7 +14,8 @@ struct PendingGroup {
   int64_t expected = 0;
   std::string workload;  // Whose replicas the expected ones are.
   WallTime oldest{};
-  bool delayed = false;  // They get no new node yet, but none that they fit on may go.
+  bool delayed = false;   // They get no new node yet, but none that they fit on may go.
+  bool foreseen = false;  // Only a forecast expects them, so they get what all others leave.
 
   int64_t size() const { return std::ssize(real) + expected; }
 };
@@ -29,7 +30,8 @@ struct Pending {
 bool bypasses_scheduler(const NodeSettings& settings, const PodShape& pod);
 
 bool anything_pending(const World& world, const Expectations& expectations);
-Pending collect_pending(const World& world, const Expectations& expectations, Placement& placement);
+Pending collect_pending(const World& world, const Expectations& expectations, const Expectations& foreseen,
+                        Placement& placement);
 
 // Why a pod that has no node calls for none; absent if it does.
 std::optional<Reason> why_not_counted(const World& world, const Pod& pod);

@@ -24,7 +24,7 @@ std::vector<Load> loads_of(const std::vector<PendingGroup>& groups, std::vector<
                            Placement& placement) {
   std::vector<Load> loads;
   loads.reserve(groups.size());
-  for (const PendingGroup& group : groups) loads.push_back({group.pods, group.size()});
+  for (const PendingGroup& group : groups) loads.push_back({group.pods, group.foreseen ? 0 : group.size()});
   for (Supply& supply : supplies) {
     supply.takes.resize(loads.size());
     if (!supply.fresh) continue;
@@ -49,11 +49,12 @@ Pending with_nominated_placed(Pending pending, Placement& placement) {
 
 }  // namespace
 
-Planner::Planner(const World& world, const ClusterView& view, const Expectations& expectations, Placement& placement)
+Planner::Planner(const World& world, const ClusterView& view, const Expectations& expectations,
+                 const Expectations& foreseen, Placement& placement)
     : world_(world),
       view_(view),
       placement_(placement),
-      pending_(with_nominated_placed(collect_pending(world, expectations, placement), placement)),
+      pending_(with_nominated_placed(collect_pending(world, expectations, foreseen, placement), placement)),
       start_(placement.mark()),
       supplies_(supplies_of(world, view, placement)),
       loads_(loads_of(pending_.groups, supplies_, placement)),
@@ -62,24 +63,65 @@ Planner::Planner(const World& world, const ClusterView& view, const Expectations
       held_back_(loads_.size()) {}
 
 void Planner::pack(Pacing& pacing) {
-  for (const NodeId node : destinations(world_, placement_)) packer_.use(node);
+  std::vector<NodeId> open = destinations(world_, placement_);
+  for (const NodeId node : open) packer_.use(node);
   const bool scheduler_busy = placement_.mark() > start_;
-  for (Supply& supply : supplies_) distrust_wrong_template(supply);
-  use_upcoming_nodes();
-  call_off_removals();
+  for (Supply& supply : supplies_) distrust_wrong_template(supply, packer_);
+  use_upcoming_nodes(packer_);
+  call_off_removals(packer_, recalled_nodes_);
 
   int64_t pods = 0;
   for (size_t load = 0; load < loads_.size(); ++load) {
     const PendingGroup& group = pending_.groups[load];
-    pods += group.delayed ? 0 : group.size();
+    pods += group.delayed || group.foreseen ? 0 : group.size();
     held_back_[load] = group.delayed;
     if (group.delayed) packer_.set_aside(load);
   }
   if (pacing.covers(view_, pods)) hold_back_leftovers(scheduler_busy);
   // An observed pool must not attract pods that an active one would really serve.
   for (const Mode mode : {Mode::Active, Mode::Observe}) growth_.order(mode, loads_, packer_);
+  pack_foreseen(std::move(open));
   for (Supply& supply : supplies_) growth_.raise_to_minimum(supply);
+  keep_headroom();
   pace(pods, pacing);
+}
+
+void Planner::pack_foreseen(std::vector<NodeId> open) {
+  if (std::ranges::none_of(pending_.groups, &PendingGroup::foreseen)) return;
+  std::vector<Load> loads = loads_;
+  for (size_t load = 0; load < loads.size(); ++load)
+    loads[load].left = pending_.groups[load].foreseen ? pending_.groups[load].size() : 0;
+  Packer& packer = foreseen_packer_.emplace(placement_, loads, true);
+
+  // An unneeded node is reserved only if no other has the room.
+  std::ranges::stable_partition(open, [this](NodeId node) { return !placement_.layout().node(node).unneeded_since; });
+  for (const NodeId node : open) packer.use(node);
+  for (Supply& supply : supplies_) {
+    for (const NodeId node : supply.planned) packer.use(node);
+    distrust_wrong_template(supply, packer);
+  }
+  use_upcoming_nodes(packer);
+  call_off_removals(packer, nodes_recalled_ahead_);
+  for (const Mode mode : {Mode::Active, Mode::Observe}) growth_.order(mode, loads, packer);
+}
+
+// Foreseen pods are left out, since scale-in would not keep a node that was ordered for the headroom beyond them.
+void Planner::keep_headroom() {
+  std::map<size_t, Room> rooms;  // By pool.
+  std::vector<std::optional<size_t>> pool_of_node = view_.pool_of_node;
+  pool_of_node.resize(placement_.layout().sites().size());
+  for (size_t pool = 0; pool < supplies_.size(); ++pool) {
+    const PoolView& view = view_.pools[pool];
+    if (view.settings->headroom && !view.hold && !view.pinned) rooms.try_emplace(pool, world_, view);
+    for (const NodeId node : supplies_[pool].planned) pool_of_node[node] = pool;
+  }
+  for (size_t load = 0; load < loads_.size() && !rooms.empty(); ++load) {
+    for (const NodeId node : packer_.placed_on(load)) {
+      if (Room* room = pool_of_node[node] ? lookup(rooms, *pool_of_node[node]) : nullptr)
+        room->add_pods(placement_.shape(loads_[load].pods), 1);
+    }
+  }
+  for (auto& [pool, room] : rooms) growth_.keep_headroom(supplies_[pool], std::move(room));
 }
 
 std::string Planner::objection(const Supply& supply, ClassId pods) {
@@ -97,16 +139,16 @@ bool Planner::doubts(const Supply& supply) const {
   return first != doubts_.end() && first->first.first == supply.pool->name();
 }
 
-void Planner::distrust_wrong_template(Supply& supply) {
+void Planner::distrust_wrong_template(Supply& supply, const Packer& packer) {
   const std::optional<Specimen>& specimen = supply.pool->memory->specimen;
-  if (!specimen || !supply.fresh || packer_.done()) return;
+  if (!specimen || !supply.fresh || packer.done()) return;
   NewNode real{specimen->node, {}, supply.fresh->attach_limits};
   real.node.name.clear();
   const size_t before = placement_.mark();
   const NodeId node = placement_.add_node(placement_.add_template(real));
   for (size_t load = 0; load < loads_.size(); ++load) {
     const ClassId pods = loads_[load].pods;
-    if (!supply.takes[load] || packer_.left(load) == 0 || placement_.check(pods, node) != Fit::No) continue;
+    if (!supply.takes[load] || packer.left(load) == 0 || placement_.check(pods, node) != Fit::No) continue;
     // A group of several zones may put its next node in another.
     if (placement_.could_hold(pods, node) && !placement_.shape(pods).pod_anti_affinity.empty()) continue;
     supply.takes[load] = false;
@@ -118,15 +160,14 @@ void Planner::distrust_wrong_template(Supply& supply) {
 }
 
 // In turns, since pods that spread can fill one zone's node only as fast as the others'.
-void Planner::use_upcoming_nodes() {
+void Planner::use_upcoming_nodes(Packer& packer) {
   for (bool opened = true; opened;) {
     opened = false;
     for (Supply& supply : supplies_) {
-      if (!supply.fresh || packer_.done() || std::cmp_greater_equal(supply.upcoming_used, supply.pool->upcoming))
+      if (!supply.fresh || packer.done() || std::cmp_greater_equal(supply.upcoming_used, supply.pool->upcoming))
         continue;
-      if (const auto node = packer_.open(supply.from, supply.takes, supply.takes)) {
-        supply.planned.push_back(*node);
-        ++supply.upcoming_used;
+      if (const auto node = packer.open(supply.from, supply.takes, supply.takes)) {
+        supply.planned.insert(supply.planned.begin() + static_cast<ptrdiff_t>(supply.upcoming_used++), *node);
         opened = true;
       }
     }
@@ -134,16 +175,17 @@ void Planner::use_upcoming_nodes() {
 }
 
 // That is quicker and cheaper than a new machine.
-void Planner::call_off_removals() {
-  if (packer_.done() && pending_.uncheckable.empty()) return;
+void Planner::call_off_removals(Packer& packer, std::set<std::string>& recalled) {
+  if (packer.done() && pending_.uncheckable.empty()) return;
   everything_.assign(loads_.size(), true);
   for (const auto& [name, node] : world_.cluster.nodes()) {
     const bool revocable = node.removal && node.removal->phase != RemovalPhase::Terminating && !node.deleting;
     const auto is_going = [&leaving = node](const PoolView& pool) { return pool.is_going(leaving); };
     if (!revocable || !in_service(node, world_.settings.nodes) || std::ranges::any_of(view_.pools, is_going)) continue;
+    if (recalled_nodes_.contains(name)) continue;
     const Placement::TemplateId again = placement_.add_template(restored(world_, node));
-    if (may_suit_uncheckable_pod(again, node.removal->time) || packer_.open(again, everything_, everything_)) {
-      recalled_nodes_.insert(name);
+    if (may_suit_uncheckable_pod(again, node.removal->time) || packer.open(again, everything_, everything_)) {
+      recalled.insert(name);
     }
   }
 }
@@ -173,8 +215,8 @@ void Planner::hold_back_leftovers(bool scheduler_busy) {
 
 void Planner::pace(int64_t pods, Pacing& pacing) {
   // A replica decision says how many pods are coming, so there is nothing to wait for.
-  const bool expects =
-      std::ranges::any_of(pending_.groups, [](const PendingGroup& group) { return group.expected > 0; });
+  const bool expects = std::ranges::any_of(
+      pending_.groups, [](const PendingGroup& group) { return group.expected > 0 && !group.foreseen; });
   batch_under_way_ = pacing.batch_under_way(world_) && !expects;
   int64_t nodes = 0;
   for (const Supply& supply : supplies_) {

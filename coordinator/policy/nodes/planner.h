@@ -8,7 +8,8 @@ namespace tidewater {
 
 class Planner {
  public:
-  Planner(const World& world, const ClusterView& view, const Expectations& expectations, Placement& placement);
+  Planner(const World& world, const ClusterView& view, const Expectations& expectations, const Expectations& foreseen,
+          Placement& placement);
 
   void pack(Pacing& pacing);
 
@@ -25,16 +26,22 @@ class Planner {
   bool held_back(size_t load) const { return held_back_[load]; }
 
   const Pending& pending() const { return pending_; }  // A group's index is that of its load.
-  const std::vector<NodeId>& placed_on(size_t load) const { return packer_.placed_on(load); }
+  const std::vector<NodeId>& placed_on(size_t load) const {
+    return (pending_.groups[load].foreseen ? *foreseen_packer_ : packer_).placed_on(load);
+  }
   const std::vector<Supply>& supplies() const { return supplies_; }
   const Expanders& expanders() const { return growth_.expanders(); }
   const std::set<std::string>& recalled_nodes() const { return recalled_nodes_; }  // Their removal is to be undone.
+  // The same, for foreseen pods alone.
+  const std::set<std::string>& nodes_recalled_ahead() const { return nodes_recalled_ahead_; }
   size_t first_step() const { return start_; }
 
  private:
-  void distrust_wrong_template(Supply& supply);
-  void use_upcoming_nodes();
-  void call_off_removals();
+  void pack_foreseen(std::vector<NodeId> open);
+  void keep_headroom();
+  void distrust_wrong_template(Supply& supply, const Packer& packer);
+  void use_upcoming_nodes(Packer& packer);
+  void call_off_removals(Packer& packer, std::set<std::string>& recalled);
   bool may_suit_uncheckable_pod(Placement::TemplateId node, WallTime tainted);
   void hold_back_leftovers(bool scheduler_busy);
   void pace(int64_t pods, Pacing& pacing);
@@ -47,11 +54,13 @@ class Planner {
   std::vector<Supply> supplies_;
   std::vector<Load> loads_;
   Packer packer_;
+  std::optional<Packer> foreseen_packer_;
   Growth growth_;
   LoadMask held_back_;
   LoadMask everything_;
   std::map<std::pair<std::string, ClassId>, std::string> doubts_;  // By pool and class.
   std::set<std::string> recalled_nodes_;
+  std::set<std::string> nodes_recalled_ahead_;
   bool batch_under_way_ = false;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coordinator/model/pool_report.h"
+#include "coordinator/policy/lead_time.h"
 #include "coordinator/policy/nodes/node_census.h"
 
 namespace tidewater {
@@ -32,8 +33,9 @@ struct PoolMemory {
   std::map<std::string, WallTime> newcomers;  // Machines that we saw appear, and that have never had a Node.
   std::optional<Specimen> specimen;
   std::vector<Intent> own_writes;  // The recent ones. `from` moves towards `to` as the readings show them.
+  LeadTime node_start;             // From an order until its node is in service.
   TIDEWATER_RECORD(PoolMemory, ref, group, error, read_at, awaited, intent_token, intent_seen, waits,
-                   last_order_counted, arrived, last_arrival, newcomers, specimen, own_writes);
+                   last_order_counted, arrived, last_arrival, newcomers, specimen, own_writes, node_start);
 };
 
 // The ordered nodes that are no longer counted on.

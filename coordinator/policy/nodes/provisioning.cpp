@@ -225,6 +225,8 @@ void count_upcoming(const World& world, const Intent* unsettled_order, PoolView&
 
   // An overdue node is the least likely to be the one that has come.
   const auto is_awaited = [&](const Order& wait) { return wait.time > world.wall - provision_time(world, pool); };
+  if (const auto filled = std::ranges::find_if(memory.waits, is_awaited); arrivals > 0 && filled != memory.waits.end())
+    memory.node_start.add(std::max<Duration>(0s, world.wall - filled->time));
   strike(memory.waits, strike(std::views::filter(memory.waits, is_awaited), arrivals));
   const int64_t surplus = nodes_up_to(memory.waits, WallTime::max()) - outstanding;
   if (surplus < 0) add_waits(world, unsettled_order, pool, -surplus, memory);

@@ -10,7 +10,7 @@ Rehousing::Rehousing(Placement& placement, std::vector<NodeId> homes)
       guests_(placement.layout().sites().size()),
       cursor_by_class_(placement.layout().classes().size()) {}
 
-std::optional<std::string> Rehousing::empty(NodeId node, const std::vector<const Pod*>& pods) {
+std::optional<Reason> Rehousing::empty(NodeId node, const std::vector<const Pod*>& pods, const Veto& veto) {
   std::vector<Tenant> homeless = guests_[node];
   for (const Pod* pod : pods) homeless.push_back({pod, placement_.class_of(*pod)});
   // The hardest first. A class's needs are in the order of their names, so CPU leads.
@@ -32,18 +32,23 @@ std::optional<std::string> Rehousing::empty(NodeId node, const std::vector<const
       return true;
     });
   }
-  if (homeless.empty()) {
+  std::optional<Reason> problem =
+      homeless.empty() ? veto(std::span(placement_.steps()).subspan(before)) : no_place_for(homeless.front(), node);
+  if (!problem) {
     for (const auto& [home, tenant] : moves) guests_[home].push_back(tenant);
     return std::nullopt;
   }
-  const Pod& stuck = *homeless.front().pod;
-  const bool is_guest = stuck.node != placement_.layout().node(node).name;
-  std::string problem =
-      fmt::format("{}/{}{}{}", stuck.key.ns, stuck.key.name,
-                  is_guest ? ", which is to move here from " + stuck.node : "", example_refusal(homeless.front().pods));
   placement_.roll_back_to(before);
   for (const auto& [cursor, position] : std::views::reverse(cursors_before_)) cursors_[cursor] = position;
   return problem;
+}
+
+Reason Rehousing::no_place_for(const Tenant& tenant, NodeId node) {
+  const Pod& stuck = *tenant.pod;
+  const bool is_guest = stuck.node != placement_.layout().node(node).name;
+  return {Code::NoPlaceToMovePods,
+          fmt::format("{}/{}{}{}", stuck.key.ns, stuck.key.name,
+                      is_guest ? ", which is to move here from " + stuck.node : "", example_refusal(tenant.pods))};
 }
 
 size_t Rehousing::cursor_of(ClassId pods) {

@@ -1,6 +1,9 @@
 // Finds other nodes for the pods of nodes that are to go, by first fit.
 #pragma once
 
+#include <functional>
+
+#include "coordinator/model/decision.h"
 #include "coordinator/policy/nodes/placement.h"
 
 namespace tidewater {
@@ -10,9 +13,11 @@ class Rehousing {
   // `homes` are tried in their order.
   Rehousing(Placement& placement, std::vector<NodeId> homes);
 
-  // Withdraws the node, and places these pods and those that were moved to it before. If one finds no place, it changes
-  // nothing and returns that pod with an example of what is in its way.
-  std::optional<std::string> empty(NodeId node, const std::vector<const Pod*>& pods);
+  using Veto = std::function<std::optional<Reason>(std::span<const Placement::Step>)>;
+
+  // Withdraws the node, and places these pods and those that were moved to it before. If one finds no place, or `veto`
+  // objects to those steps, it changes nothing and says why.
+  std::optional<Reason> empty(NodeId node, const std::vector<const Pod*>& pods, const Veto& veto);
 
   // The homes that it has looked at so far.
   int64_t steps() const { return steps_; }
@@ -25,6 +30,7 @@ class Rehousing {
 
   std::optional<NodeId> find_home(ClassId pods);
   size_t cursor_of(ClassId pods);
+  Reason no_place_for(const Tenant& tenant, NodeId node);
   std::string example_refusal(ClassId pods);
 
   Placement& placement_;

@@ -72,7 +72,7 @@ class Shrinker {
     if (!whole && std::ranges::none_of(nodes_, [this](const PoolNode& each) { return is_leaving(each); })) return;
     Placement& placement = context_.placement();
     const size_t before = placement.mark();
-    survey_nodes(world_, view_, {whole, context_.needed_nodes, context_.tainting}, placement, memories_);
+    survey_nodes(world_, view_, scope(whole), placement, memories_);
     // Only a whole survey packs as the one that chose the node did.
     const auto is_stuck = [this](const PoolNode& each) {
       return is_leaving(each) && each.memory->finding->code == Code::NoPlaceToMovePods;
@@ -80,7 +80,7 @@ class Shrinker {
     if (!whole && std::ranges::any_of(nodes_, is_stuck)) {
       whole = true;
       placement.roll_back_to(before);
-      survey_nodes(world_, view_, {whole, context_.needed_nodes, context_.tainting}, placement, memories_);
+      survey_nodes(world_, view_, scope(whole), placement, memories_);
     }
     if (whole) last_scan = world_.now;
   }
@@ -110,6 +110,13 @@ class Shrinker {
   }
 
  private:
+  SurveyScope scope(bool whole) const {
+    return {.whole = whole,
+            .needed_nodes = context_.needed_nodes,
+            .tainting = context_.tainting,
+            .reserved_nodes = context_.reserved_nodes};
+  }
+
   // Memories and standings are in the order of names, so going by that spares a search for each node.
   void line_up_nodes() {
     std::vector<size_t> firsts;

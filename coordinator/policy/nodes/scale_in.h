@@ -8,11 +8,12 @@
 namespace tidewater {
 
 struct ScaleInContext {
-  std::set<std::string> needed_nodes;     // By pending pods.
-  std::set<std::string> tainting;         // Their taint is on its way.
-  std::set<std::string> held_nodes;       // An action on them is in flight, or waits to be tried again.
-  std::function<Placement&()> placement;  // As `survey_nodes` wants it. Most ticks need none.
-  std::optional<Reason> unplanned;        // Why `needed_nodes` is not known.
+  std::set<std::string> needed_nodes;           // By pending pods.
+  std::set<std::string> tainting;               // Their taint is on its way.
+  std::set<std::string> held_nodes;             // An action on them is in flight, or waits to be tried again.
+  std::function<Placement&()> placement;        // As `survey_nodes` wants it. Most ticks need none.
+  std::optional<Reason> unplanned;              // Why `needed_nodes` is not known.
+  std::span<const std::string> reserved_nodes;  // For foreseen pods, by name.
 };
 
 struct ScaleInPlan {

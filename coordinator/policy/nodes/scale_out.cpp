@@ -20,17 +20,23 @@ class PlanWriter {
 
   ScaleOutPlan finish() && {
     plan_.needed_nodes = planner_.recalled_nodes();
+    plan_.reserved_nodes = planner_.nodes_recalled_ahead();
     for (const Supply& supply : supplies_) {
       for (const NodeId node : supply.planned) plan_.new_nodes[node] = supply.pool->name();
       if (planner_.doubts(supply)) plan_.doubted.push_back(supply.pool->name());
       if (supply.pool->pinned && !supply.shortfall.empty())
         plan_.stymied[supply.pool->name()] = {Code::Pinned, "but it " + supply.shortfall, supply.pool->max};
-      if (supply.ordered > 0 && !planner_.postponed(supply)) plan_.orders[supply.pool->name()] = order_of(supply);
+      if (supply.ordered == 0) continue;
+      plan_.orders_ahead = plan_.orders_ahead || foreseen_on(ordered_nodes(supply)).count > 0;
+      if (!planner_.postponed(supply)) plan_.orders[supply.pool->name()] = order_of(supply);
     }
     for (const Pod* pod : planner_.pending().nominated) plan_.needed_nodes.insert(pod->nominated_node);
     for (const Pod* pod : planner_.pending().uncheckable)
       plan_.unplaced.push_back({{SubjectKind::Pod, pod->key}, *why_not_counted(world_, *pod)});
     for (size_t load = 0; load < groups_.size(); ++load) report(load);
+    for (const Supply& supply : supplies_) {
+      if (supply.headroom && supply.ordered == 0) plan_.stymied.try_emplace(supply.pool->name(), *supply.headroom);
+    }
 
     plan_.steps.assign(placement_.steps().begin() + static_cast<ptrdiff_t>(planner_.first_step()),
                        placement_.steps().end());
@@ -68,19 +74,42 @@ class PlanWriter {
     return std::ranges::find_if(groups_, has_it) - groups_.begin();
   }
 
+  // By node.
+  std::vector<bool> ordered_nodes(const Supply& supply) const {
+    std::vector<bool> ordered(placement_.layout().sites().size());
+    for (const NodeId node : std::span(supply.planned).subspan(supply.upcoming_used)) ordered[node] = true;
+    return ordered;
+  }
+
+  Reason foreseen_on(const std::vector<bool>& nodes) const {
+    Reason reason{.code = Code::ForecastPods};
+    for (size_t load = 0; load < groups_.size(); ++load) {
+      if (!groups_[load].foreseen) continue;
+      for (const NodeId node : planner_.placed_on(load)) {
+        if (nodes[node] && reason.count++ == 0) reason.detail = groups_[load].workload;
+      }
+    }
+    return reason;
+  }
+
+  Reason reason_without_pending_pods(const Supply& supply) const {
+    if (Reason foreseen = foreseen_on(ordered_nodes(supply)); foreseen.count > 0) return foreseen;
+    if (supply.headroom && supply.headroom->code == Code::Headroom) return *supply.headroom;
+    return {.code = supply.pool->pinned ? Code::Pinned : Code::BelowMinimum, .count = supply.pool->min};
+  }
+
   Verdict order_of(const Supply& supply) const {
     const PoolView& pool = *supply.pool;
     const int64_t to = pool.target + supply.ordered;
     GrowPool order{pool.settings->ref, pool.state.revision, make_intent(world_, pool, IntentKind::Grow, to),
                    world_.settings.nodes.backoff};
-    std::vector<bool> ordered(placement_.layout().sites().size());
-    for (const NodeId node : std::span(supply.planned).subspan(supply.upcoming_used)) ordered[node] = true;
+    const std::vector<bool> ordered = ordered_nodes(supply);
     Reason reason{.code = Code::PendingPods};
     for (size_t load = 0; load < groups_.size(); ++load) {
       const PendingGroup& group = groups_[load];
       const std::vector<NodeId>& nodes = planner_.placed_on(load);
       for (size_t index = 0; index < nodes.size(); ++index) {
-        if (!ordered[nodes[index]]) continue;
+        if (!ordered[nodes[index]] || group.foreseen) continue;
         const Pod* pod = index < group.real.size() ? group.real[index] : nullptr;
         if (reason.count++ == 0)
           reason.detail = pod ? fmt::format("{}/{}", pod->key.ns, pod->key.name) : "a new replica of " + group.workload;
@@ -94,7 +123,7 @@ class PlanWriter {
              world_.wall});
       }
     }
-    if (reason.count == 0) reason = {.code = pool.pinned ? Code::Pinned : Code::BelowMinimum, .count = pool.min};
+    if (reason.count == 0) reason = reason_without_pending_pods(supply);
     if (plan_.orders.empty())
       std::ranges::move(planner_.expanders().priority_events(contenders()), std::back_inserter(order.events));
     return {{SubjectKind::Pool, {"", pool.name()}}, std::move(reason), pool.target, to, std::move(order)};
@@ -144,7 +173,7 @@ class PlanWriter {
     for (size_t index = 0; index < nodes.size(); ++index) {
       const std::string& name = placement_.layout().node(nodes[index]).name;
       if (name == kNewNodeName) continue;
-      plan_.needed_nodes.insert(name);
+      (groups_[load].foreseen ? plan_.reserved_nodes : plan_.needed_nodes).insert(name);
       if (index < real.size())
         plan_.unplaced.push_back({{SubjectKind::Pod, real[index]->key}, {Code::FitsExistingNode, name}});
     }
@@ -177,16 +206,18 @@ std::optional<Reason> unready_to_plan(const World& world, const ClusterView& vie
   return std::nullopt;
 }
 
-bool should_plan_scale_out(const World& world, const ClusterView& view, const Expectations& expectations) {
-  const bool below_minimum =
-      std::ranges::any_of(view.pools, [&world](const PoolView& pool) { return must_be_raised(world, pool); });
-  return !view.pools.empty() && (below_minimum || anything_pending(world, expectations)) &&
-         !unready_to_plan(world, view);
+bool should_plan_scale_out(const World& world, const ClusterView& view, const Expectations& expectations,
+                           const Expectations& foreseen) {
+  const auto is_too_small = [&world](const PoolView& pool) {
+    return must_be_raised(world, pool) || lacks_headroom(world, pool);
+  };
+  if (view.pools.empty() || unready_to_plan(world, view)) return false;
+  return !foreseen.empty() || anything_pending(world, expectations) || std::ranges::any_of(view.pools, is_too_small);
 }
 
 ScaleOutPlan plan_scale_out(const World& world, const ClusterView& view, const Expectations& expectations,
-                            Pacing& pacing, Placement& placement) {
-  Planner planner(world, view, expectations, placement);
+                            Pacing& pacing, Placement& placement, const Expectations& foreseen) {
+  Planner planner(world, view, expectations, foreseen, placement);
   planner.pack(pacing);
   return PlanWriter(world, planner, placement).finish();
 }
@@ -201,7 +232,7 @@ PodInquiry inquire_about(const World& world, const ClusterView& view, const Expe
     inquiry.nodes.push_back({name, placement.refusal(pods, placement.id_of(node))});
 
   clear_the_ground(world, view, placement);
-  Planner planner(world, view, expectations, placement);
+  Planner planner(world, view, expectations, {}, placement);
   for (const Supply& supply : planner.supplies())
     inquiry.pools.push_back({supply.pool->name(), planner.objection(supply, pods)});
   auto reason = why_not_counted(world, pod);

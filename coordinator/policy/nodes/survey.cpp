@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "coordinator/policy/nodes/blockers.h"
 #include "coordinator/policy/nodes/cluster_limits.h"
+#include "coordinator/policy/nodes/headroom.h"
 #include "coordinator/policy/nodes/node_state.h"
 #include "coordinator/policy/nodes/pending.h"
 #include "coordinator/policy/nodes/rehousing.h"
@@ -34,13 +35,19 @@ class Survey {
  public:
   Survey(const World& world, const ClusterView& view, const SurveyScope& scope, Placement& placement,
          NodeMemories& memories)
-      : world_(world), scope_(scope), placement_(placement), budgets_(placement), limits_(world.settings.nodes) {
+      : world_(world),
+        view_(view),
+        scope_(scope),
+        placement_(placement),
+        budgets_(placement),
+        limits_(world.settings.nodes) {
     for (const auto& [name, node] : world.cluster.nodes()) {
       limits_.count(node, 1);
       ++nodes_by_machine_[node.provider_id];
     }
     for (const PoolView& pool : view.pools) {
       if (pool.nodes.empty()) continue;
+      if (pool.settings->headroom && !pool.pinned) rooms_.try_emplace(&pool, world, pool);
       // Machines that are only on order may never come, so they do not count towards the minimum.
       spare_[pool.name()] = std::min(pool.target, pool.arrived) - fewest_nodes(world, pool);
       for (const Node* node : pool.going) limits_.count(*node, -1);
@@ -100,10 +107,16 @@ class Survey {
       return Reason{Code::ScaleDownUnreadyDisabled};
     }
     if (auto reason = load_objection(suspect, suspect.share)) return reason;
-    if (scope_.needed_nodes.contains(node.name)) return Reason{Code::NeededByPendingPod};
+    if (auto reason = claim_on(node)) return reason;
     suspect.occupied =
         std::ranges::any_of(pods_on(node), [this](const Pod* pod) { return pod->needs_drain(world_.wall); });
     suspect.held = suspect.pool->mode != Mode::Active || stay_of(world_, *suspect.pool, node);
+    return std::nullopt;
+  }
+
+  std::optional<Reason> claim_on(const Node& node) const {
+    if (scope_.needed_nodes.contains(node.name)) return Reason{Code::NeededByPendingPod};
+    if (std::ranges::binary_search(scope_.reserved_nodes, node.name)) return Reason{Code::NeededByForecast};
     return std::nullopt;
   }
 
@@ -134,13 +147,41 @@ class Survey {
     return limit.empty() ? std::nullopt : std::optional(Reason{Code::MinimalResourceLimitExceeded, std::move(limit)});
   }
 
-  // The nodes that stay come first, then the candidates that are least likely to go.
+  const PoolView* pool_of(NodeId node) const {
+    const std::optional<size_t> pool = view_.pool_of_node[node];
+    return pool ? &view_.pools[*pool] : nullptr;
+  }
+
+  // Takes the node and its pods' moves out of the pools' headroom, unless that leaves one short that it touches.
+  std::optional<Reason> spend_headroom(const Suspect& suspect, std::span<const Placement::Step> steps) {
+    if (rooms_.empty()) return std::nullopt;
+    std::map<const PoolView*, Room> after;
+    const auto room_of = [&](const PoolView* pool) {
+      const Room* room = lookup(rooms_, pool);
+      return room ? &after.try_emplace(pool, *room).first->second : nullptr;
+    };
+    if (Room* own = room_of(suspect.pool)) own->remove_node(*suspect.node);
+    for (const auto& [kind, move] : steps) {
+      if (kind != Placement::StepKind::Place || pool_of(move.node) == suspect.pool) continue;
+      if (Room* other = room_of(pool_of(move.node))) other->add_pods(placement_.shape(move.pods), 1);
+    }
+    for (const auto& [pool, room] : after) {
+      const std::string shortage = room.shortage("would have");
+      if (!shortage.empty() && room.sums() != rooms_.at(pool).sums() && !suspect.pool->is_over_pin())
+        return Reason{Code::NeededForHeadroom, fmt::format("{} {}", pool->name(), shortage)};
+    }
+    for (auto& [pool, room] : after) rooms_.at(pool) = std::move(room);
+    return std::nullopt;
+  }
+
+  // The nodes that stay come first, then the candidates that are least likely to go. Headroom is the last resort.
   std::vector<NodeId> homes() const {
     std::vector<size_t> turn(placement_.layout().sites().size());
     for (size_t index = 0; index < candidates_.size(); ++index)
       turn[placement_.id_of(*candidates_[index].node)] = candidates_.size() - index;
     std::vector<NodeId> open = destinations(world_, placement_);
-    std::ranges::stable_sort(open, {}, [&turn](NodeId node) { return turn[node]; });
+    std::ranges::stable_sort(open, {},
+                             [&](NodeId node) { return std::pair(rooms_.contains(pool_of(node)), turn[node]); });
     return open;
   }
 
@@ -161,7 +202,7 @@ class Survey {
   Reason check_removal(const Suspect& suspect, Rehousing& rehousing) {
     const Node& node = *suspect.node;
     if (auto reason = node_objection(suspect)) return std::move(*reason);
-    if (scope_.needed_nodes.contains(node.name)) return {Code::NeededByPendingPod};
+    if (auto reason = claim_on(node)) return std::move(*reason);
     if (node.removal && !node.has_removal_taint()) return {Code::TaintRemoved};
     std::vector<const Pod*> to_move;
     for (const Pod* pod : pods_on(node)) {
@@ -193,8 +234,8 @@ class Survey {
   }
 
   std::optional<Reason> commit(const Suspect& suspect, const std::vector<const Pod*>& to_move, Rehousing& rehousing) {
-    if (auto stuck = rehousing.empty(placement_.id_of(*suspect.node), to_move))
-      return Reason{Code::NoPlaceToMovePods, std::move(*stuck)};
+    const auto veto = [&](std::span<const Placement::Step> steps) { return spend_headroom(suspect, steps); };
+    if (auto reason = rehousing.empty(placement_.id_of(*suspect.node), to_move, veto)) return reason;
     for (const Pod* pod : pods_on(*suspect.node)) {
       if (!pod->belongs_to_node() && !pod->deleting) budgets_.spend(*pod);
     }
@@ -210,12 +251,14 @@ class Survey {
   const PodSet& pods_on(const Node& node) const { return world_.cluster.load_on(node.name).pods; }
 
   const World& world_;
+  const ClusterView& view_;
   const SurveyScope& scope_;
   Placement& placement_;
   Budgets budgets_;
   ClusterLimits limits_;
   std::unordered_map<std::string_view, int64_t> nodes_by_machine_;
-  std::map<std::string, int64_t> spare_;  // By pool: how many more of its nodes may go.
+  std::map<std::string, int64_t> spare_;   // By pool: how many more of its nodes may go.
+  std::map<const PoolView*, Room> rooms_;  // The pools are in one array, so this is their order.
   std::vector<Suspect> leaving_;
   std::vector<Suspect> candidates_;
 };

@@ -13,6 +13,7 @@ struct SurveyScope {
   std::set<std::string> needed_nodes;  // By pending pods.
   std::set<std::string> tainting;      // Their taint is on its way.
   int64_t most_steps = 20'000'000;  // Of the search for homes, so that it cannot stall a tick. Offline it has no limit.
+  std::span<const std::string> reserved_nodes;  // For foreseen pods, by name.
 };
 
 // Sets the nodes' findings. `placement` comes from `clear_the_ground` or from a scale-out plan, and is left with the

@@ -141,13 +141,14 @@ class Decider {
   }
 
   // A move on metrics waits for a CPU mean of a full sync period, and that long after the last write. The first move
-  // up after a burst does not, nor does leaving zero.
+  // up after a burst does not, nor does leaving zero, nor a move up that does not rest on that mean.
   Duration settling_time(Duration mean_lacks) const {
     if (verdict_.to == current_ || spec_.metrics.empty() || world_.offline) return 0s;
     const auto& burst = memory_.recommender.last_burst;
     const bool after_burst = burst && *burst > last_write() && world_.wall - *burst < sync_period();
-    const bool for_size = verdict_.reason.size && verdict_.reason.size->replicas >= verdict_.to;
-    if (verdict_.to > current_ && (after_burst || for_size || current_ == 0)) return 0s;
+    const Reason& reason = verdict_.reason;
+    const bool for_floor = std::max(reason.size ? reason.size->replicas : 0, reason.forecast_floor()) >= verdict_.to;
+    if (verdict_.to > current_ && (after_burst || for_floor || current_ == 0)) return 0s;
     return std::max(mean_lacks, last_write() + sync_period() - world_.wall);
   }
 
@@ -261,7 +262,9 @@ Verdict decide_replicas(const World& world, const Scaler& scaler, const Roster& 
     const int64_t current = target ? target->replicas : 0;
     return {subject_of(scaler.ref), std::move(*reason), current, current};
   }
-  if (memory.target_uid != target->uid) memory = {.target_uid = target->uid};
+  if (memory.target_uid != target->uid) {  // Its demand comes from outside, and has the same cycles.
+    memory = {.target_uid = target->uid, .recommender = {.foresight = std::move(memory.recommender.foresight)}};
+  }
   return Decider(world, scaler, roster, memory).decide(queries);
 }
 

@@ -12,6 +12,8 @@ struct Tolerance {
   double up = 0.1;
 };
 
+Tolerance tolerance_of(const ScalerSpec& spec, const ReplicaSettings& settings);
+
 struct Proposal {
   int64_t value = 0;  // In the unit of the metric's target.
   int64_t replicas = 0;
@@ -20,10 +22,14 @@ struct Proposal {
 };
 
 // For Resource, ContainerResource and Pods. Needs a counted pod, and for a utilization a counted request.
-Proposal propose_per_pod(const PodGroups& pods, const Metric& metric, int64_t current, Tolerance tolerance);
+//
+// The load is judged as if the `spare` pods were not there, and they are then added. Adding them to the usual result,
+// which within tolerance is the present count, would raise it without end.
+Proposal propose_per_pod(const PodGroups& pods, const Metric& metric, int64_t current, Tolerance tolerance,
+                         int64_t spare = 0);
 
-// For Object and External.
+// For Object and External. A Value target has no spare pods.
 Proposal propose_for_value(int64_t value, const Metric& metric, const Workload& target, int64_t ready_pods,
-                           Tolerance tolerance);
+                           Tolerance tolerance, int64_t spare = 0);
 
 }  // namespace tidewater

@@ -13,10 +13,20 @@ Duration wait_for_agent(const World& world) { return 5s + std::ssize(world.clust
 constexpr int64_t kSaturatedSamples = 5;
 constexpr Duration kSaturationShownFor = 1min;
 
-Tolerance tolerance_of(const ScalerSpec& spec, const ReplicaSettings& settings) {
-  if (!spec.behavior) return {settings.tolerance, settings.tolerance};
-  return {spec.behavior->down.tolerance.value_or(settings.tolerance),
-          spec.behavior->up.tolerance.value_or(settings.tolerance)};
+MetricLoad load_of(const PodGroups& pods, const Metric& metric) {
+  constexpr int64_t kCountedForEachMissing = 4;
+  const int64_t missing = std::ssize(pods.missing_requests);
+  const int64_t all = pods.counted + missing + std::ssize(pods.unready_requests);
+  MetricLoad load;
+  if (pods.counted > 0 && missing * kCountedForEachMissing <= pods.counted)
+    load.total = static_cast<double>(scaled(pods.counted_usage, pods.counted + missing, pods.counted));
+  auto requested = static_cast<double>(pods.counted_request);
+  for (const int64_t request : pods.missing_requests) requested += static_cast<double>(request);
+  for (const int64_t request : pods.unready_requests) requested += static_cast<double>(request);
+  load.per_pod = static_cast<double>(metric.target);
+  if (metric.target_type == TargetType::Utilization)
+    load.per_pod *= all == 0 ? 0 : requested / static_cast<double>(100 * all);
+  return load;
 }
 
 Recommended failed(const Metric& metric, Code code, std::string detail) {
@@ -39,13 +49,24 @@ MetricEvaluator::MetricEvaluator(const World& world, const ScalerSpec& spec, con
       target_(*roster.target),
       memory_(memory),
       queries_(queries),
-      tolerance_(tolerance_of(spec, world.settings.replicas)) {}
+      tolerance_(tolerance_of(spec, world.settings.replicas)) {
+  if (spec.forecast) follow_scaler(world, spec, roster, memory.foresight);
+}
 
 Recommended MetricEvaluator::evaluate(size_t place) {
   const Metric& metric = spec_.metrics[place];
+  MetricLoad load{.per_pod = metric.target_type == TargetType::AverageValue ? static_cast<double>(metric.target) : 0};
+  Recommended result = measure(place, load);
+  if (spec_.forecast && metric.measures_demand())
+    result.reason.metrics.front().forecast = foresee(world_, spec_, metric, load, target_.replicas, memory_.foresight);
+  return result;
+}
+
+Recommended MetricEvaluator::measure(size_t place, MetricLoad& load) {
+  const Metric& metric = spec_.metrics[place];
   const bool needs_pods = metric.per_pod() || metric.target_type == TargetType::Value;
   if (needs_pods && target_.selector.empty()) return failed(metric, "the target's /scale has no status.selector");
-  if (metric.of_resource()) return from_pods(place, nullptr);
+  if (metric.of_resource()) return from_pods(place, nullptr, load);
 
   const HeardMetric* heard = lookup(world_.metrics, *queries_.insert(query_for(metric, target_)).first);
   if (!heard || !heard->reading) {
@@ -53,7 +74,9 @@ Recommended MetricEvaluator::evaluate(size_t place) {
                           : failed(metric, Code::Syncing, "values of " + to_string(metric));
   }
   if (!heard->reading->error.empty()) return failed(metric, heard->reading->error);
-  return metric.per_pod() ? from_pods(place, &*heard->reading) : from_value(metric, *heard->reading);
+  if (metric.per_pod()) return from_pods(place, &*heard->reading, load);
+  load.total = static_cast<double>(heard->reading->value);
+  return from_value(metric, *heard->reading);
 }
 
 void MetricEvaluator::finish() {
@@ -64,7 +87,7 @@ void MetricEvaluator::finish() {
   if (memory_.without_agent_for >= wait_for_agent(world_)) queries_.insert(query_for({}, target_));
 }
 
-Recommended MetricEvaluator::from_pods(size_t place, const MetricReading* reading) {
+Recommended MetricEvaluator::from_pods(size_t place, const MetricReading* reading, MetricLoad& load) {
   const Metric& metric = spec_.metrics[place];
   PodGroups pods = group_pods(world_, roster_, metric, place, spec_.warm_up, reading);
   lacks_agent_ = lacks_agent_ || pods.lacks_agent;
@@ -72,6 +95,7 @@ Recommended MetricEvaluator::from_pods(size_t place, const MetricReading* readin
     return failed(metric, Code::MissingRequest,
                   fmt::format("{0} has no {1} request; set resources.requests.{1}", pods.without_request, metric.name));
   }
+  if (spec_.forecast) load = load_of(pods, metric);
   if (pods.counted == 0 && !pods.silent_node.empty()) return failed(metric, Code::AgentSilent, pods.silent_node);
   if (pods.counted == 0) return failed(metric, Code::NoSamples, to_string(metric));
 
@@ -82,7 +106,7 @@ Recommended MetricEvaluator::from_pods(size_t place, const MetricReading* readin
     result.mean_lacks = world_.settings.replicas.sync_period - demand.averaged_over;
   }
   pods.counted_usage = demand.millicores;
-  Proposal proposal = propose_per_pod(pods, metric, target_.replicas, tolerance_);
+  Proposal proposal = propose_per_pod(pods, metric, target_.replicas, tolerance_, spare_for(metric));
   // Pods at their limit hide how much more is wanted, so each round finds only a little. Doubling finds it sooner.
   if (spec_.scale_on_throttling && demand.pinned && proposal.code != Code::BelowTarget &&
       2 * pods.counted > proposal.replicas) {
@@ -110,9 +134,10 @@ Recommended MetricEvaluator::from_pods(size_t place, const MetricReading* readin
 
 SmoothedDemand MetricEvaluator::smooth_cpu(const Metric& metric, const PodGroups& pods,
                                            std::vector<Warning>& warnings) {
-  const int64_t on_target = metric.target_type == TargetType::Utilization
-                                ? scaled(pods.counted_request, metric.target, 100)
-                                : scaled(pods.counted, metric.target, 1);
+  int64_t on_target = metric.target_type == TargetType::Utilization ? scaled(pods.counted_request, metric.target, 100)
+                                                                    : scaled(pods.counted, metric.target, 1);
+  if (spec_.spare_replicas > 0)
+    on_target = scaled(on_target, std::max<int64_t>(1, pods.counted - spec_.spare_replicas), pods.counted);
   Metric key = metric;
   key.target = 0;
   Demand& history = memory_.demands[key];
@@ -133,7 +158,8 @@ SmoothedDemand MetricEvaluator::smooth_cpu(const Metric& metric, const PodGroups
 }
 
 Recommended MetricEvaluator::from_value(const Metric& metric, const MetricReading& reading) const {
-  const Proposal proposal = propose_for_value(reading.value, metric, target_, roster_.running_ready, tolerance_);
+  const Proposal proposal =
+      propose_for_value(reading.value, metric, target_, roster_.running_ready, tolerance_, spare_for(metric));
   const bool rests_on_pods =
       metric.target_type == TargetType::Value && target_.replicas > 0 && proposal.code != Code::WithinTolerance;
   if (rests_on_pods && !roster_.has_pods) return failed(metric, "the target has no pods");

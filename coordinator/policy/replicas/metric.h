@@ -18,8 +18,10 @@ class MetricEvaluator {
   void finish();
 
  private:
-  Recommended from_pods(size_t place, const MetricReading* reading);
+  Recommended measure(size_t place, MetricLoad& load);
+  Recommended from_pods(size_t place, const MetricReading* reading, MetricLoad& load);
   Recommended from_value(const Metric& metric, const MetricReading& reading) const;
+  int64_t spare_for(const Metric& metric) const { return metric.measures_demand() ? spec_.spare_replicas : 0; }
   SmoothedDemand smooth_cpu(const Metric& metric, const PodGroups& pods, std::vector<Warning>& warnings);
 
   const World& world_;

@@ -73,6 +73,32 @@ Recommended combine(std::vector<Recommended> parts, int64_t current) {
   return result;
 }
 
+// Where something is unknown the count is held anyway, and the reason for that says more.
+void raise_to_forecast(Recommended& wanted, int64_t current) {
+  Reason& reason = wanted.reason;
+  const int64_t floor = reason.forecast_floor();
+  if (floor <= wanted.replicas.value_or(0) || (wanted.partial && floor <= current)) return;
+  if (reason.code == Code::InvalidProportional) reason.warnings.push_back({reason.code, reason.detail});
+  reason.code = Code::Forecast;
+  reason.detail.clear();
+  reason.span = 0s;
+  wanted.replicas = reason.count = floor;
+}
+
+void warn_of_idle_settings(const ScalerSpec& spec, std::vector<Warning>& warnings) {
+  if ((!spec.forecast && spec.spare_replicas == 0) || std::ranges::any_of(spec.metrics, &Metric::measures_demand))
+    return;
+  for (const auto& [field, is_set] :
+       {std::pair{"forecast", spec.forecast}, {"spareReplicas", spec.spare_replicas > 0}}) {
+    if (!is_set) continue;
+    warnings.push_back(
+        {Code::IgnoredSetting,
+         fmt::format("spec.{} does nothing without a metric of demand: CPU, or a Pods, Object or External "
+                     "metric with an AverageValue target",
+                     field)});
+  }
+}
+
 }  // namespace
 
 Recommended recommend(const World& world, const Scaler& scaler, const Roster& roster, RecommenderMemory& memory,
@@ -91,7 +117,10 @@ Recommended recommend(const World& world, const Scaler& scaler, const Roster& ro
     memory.last_good.reset();
   }
   if (parts.empty()) return {{Code::InvalidSpec, "it has neither metrics nor proportional settings"}};
-  return combine(std::move(parts), roster.target->replicas);
+  Recommended wanted = combine(std::move(parts), roster.target->replicas);
+  if (spec.forecast) raise_to_forecast(wanted, roster.target->replicas);
+  warn_of_idle_settings(spec, wanted.reason.warnings);
+  return wanted;
 }
 
 }  // namespace tidewater

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/policy/replicas/demand.h"
-#include "coordinator/policy/replicas/roster.h"
+#include "coordinator/policy/replicas/foresight.h"
 
 namespace tidewater {
 
@@ -14,8 +14,9 @@ struct RecommenderMemory {
   int64_t counted_nodes = 0;
   std::optional<EngineTime> all_nodes_lost;
   std::optional<Proportional> last_good;
+  Foresight foresight;  // It stays while the forecast is off, in case that is only for a moment.
   TIDEWATER_RECORD(RecommenderMemory, demands, last_burst, last_saturated, without_agent_for, counted_nodes,
-                   all_nodes_lost, last_good);
+                   all_nodes_lost, last_good, foresight);
 };
 
 struct Recommended {

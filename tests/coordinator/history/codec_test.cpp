@@ -28,6 +28,9 @@ class Filler {
   }
   void fill(std::string& text) { text = std::string("a\0\xff b", random_.between(0, 5)); }
   void fill(PodUsages& usages) { usages = made<std::vector<PodUsage>>(); }
+  void fill(DayBins& bins) {
+    for (uint8_t& byte : bins) byte = static_cast<uint8_t>(random_.between(0, 255));
+  }
   void fill(WallTime& time) { time = WallTime{Duration{random_.between(0, 2'000'000'000'000)}}; }
   template <typename T>
   void fill(Shared<T>& shared) {

@@ -184,6 +184,7 @@ function drawWorkload() {
   drawSubject(byId('workload'), [subject], marks => [
     {title: 'Load', unit: 'cores', otherwise: 'No CPU use was recorded for this workload.', lines: [
       lineOf(subject, 'CpuMillicores', 'Used', 'teal', 1000),
+      lineOf(subject, 'ForecastMillicores', 'Forecast', 'amber dashed', 1000),
       lineOf(subject, 'CpuRequestMillicores', 'Requested by ready pods', 'grey dashed', 1000),
       {...lineOf(subject, 'AtLimitPermille', 'At CPU limit', 'red', 10), strip: true, optional: true}]},
     {title: 'Replicas', unit: 'pods', whole: true, marks, lines: [
