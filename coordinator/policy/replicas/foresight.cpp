@@ -10,6 +10,8 @@ namespace {
 constexpr Duration kUnmeasuredPodStart = 1min;
 constexpr Duration kLongestPodStart = 30min;  // After that, it has more likely turned ready for a second time.
 constexpr Duration kSafetyMargin = 5min;      // No rise is punctual, and rate policies may take a few steps.
+// A profile rounds, and keeps the highest of noisy minutes. Uncorrected, that would cost a pod or two all day.
+constexpr double kProfileBias = 1.02;
 
 bool is_same_demand(const Metric& one, const Metric& other) {
   return one.source == other.source && one.name == other.name && one.container == other.container &&
@@ -35,7 +37,7 @@ Duration horizon_of(const ScalerSpec& spec, const Foresight& foresight) {
 // Within tolerance it holds the count but does not raise it, as the demand itself would not.
 int64_t floor_for(const World& world, const ScalerSpec& spec, int64_t demand, double per_pod, int64_t current) {
   if (demand == 0 || per_pod <= 0) return 0;
-  const double needed = static_cast<double>(demand) / per_pod;
+  const double needed = static_cast<double>(demand) / kProfileBias / per_pod;
   const int64_t replicas = to_replicas(std::ceil(needed) + static_cast<double>(spec.spare_replicas));
   const double tolerated =
       static_cast<double>(current - spec.spare_replicas) * (1 + tolerance_of(spec, world.settings.replicas).up);
