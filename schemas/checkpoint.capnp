@@ -89,6 +89,7 @@ struct NodeMemory {
   lastMarked @7 :MaybeInt64;
   debtors @8 :List(ObjectRef);
   lastEviction @9 :Int64;
+  surveysMissed @10 :Int64;
 }
 
 struct ScalerMemory {

@@ -30,6 +30,9 @@ struct Accuracy {
   ofCycle @0 :Float64;
   ofFlat @1 :Float64;
   bins @2 :Int64;
+  ofCycleToday @3 :Float64;
+  ofFlatToday @4 :Float64;
+  lastDayRatio @5 :MaybeFloat64;
 }
 
 struct Punctuality {

@@ -18,7 +18,8 @@ Lane lane_of(const T& operation) {
   if constexpr (requires { operation.pool.provider; }) {
     return {"provider " + operation.pool.provider};
   } else if constexpr (kIsOneOf<T, ScaleWorkload>) {
-    return {"workloads", 4, 10'000};
+    // A rise must not wait behind thousands of falls.
+    return operation.change.to > operation.change.from ? Lane{"rises", 4, 10'000} : Lane{"falls", 2, 10'000};
   } else if constexpr (kIsOneOf<T, GrowClaim>) {
     return {"volumes", 1};
   } else if constexpr (kIsOneOf<T, PostEvent>) {

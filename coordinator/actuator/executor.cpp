@@ -3,6 +3,11 @@
 #include "coordinator/actuator/fenced.h"
 
 namespace tidewater {
+namespace {
+
+constexpr Duration kLatestFall = 10s;  // By then the load may have come back, or somebody may have set a freeze.
+
+}  // namespace
 
 Outcome Executor::execute(const Action& action) const {
   Fenced edges(
@@ -13,7 +18,10 @@ Outcome Executor::execute(const Action& action) const {
   Operation operation = action.operation;
   // A rate policy's period or a cooldown runs from the write, which a queue or a stalled process may have delayed.
   if (auto* scale = std::get_if<ScaleWorkload>(&operation); scale != nullptr && clock_) {
-    scale->change.time += std::max(0s, std::chrono::floor<std::chrono::seconds>(clock_() - scale->change.time));
+    const auto late = std::max(0s, std::chrono::floor<std::chrono::seconds>(clock_() - scale->change.time));
+    if (late > kLatestFall && scale->change.to < scale->change.from)
+      return {action.id, Ending::Conflict, "it has waited too long, and is decided afresh"};
+    scale->change.time += late;
   }
   if (auto* grow = std::get_if<GrowClaim>(&operation); grow != nullptr && clock_) grow->time = clock_();
   const Result<> result = std::visit([&edges](const auto& each) { return perform(edges, each); }, operation);

@@ -27,6 +27,12 @@ class Fenced {
   template <typename Edge, typename T, typename... Params, typename... Args>
   Result<T> write(Result<T> (Edge::*call)(Params...), Args&&... args) {
     pace<Edge>();
+    return write_at_once(call, std::forward<Args>(args)...);
+  }
+
+  // For a write that rests on a read which no precondition covers.
+  template <typename Edge, typename T, typename... Params, typename... Args>
+  Result<T> write_at_once(Result<T> (Edge::*call)(Params...), Args&&... args) {
     lost_lease_ = lost_lease_ || !leading_();
     if (lost_lease_) return fail(ErrorKind::Unavailable, "this coordinator is no longer the leader");
     return (edge<Edge>().*call)(std::forward<Args>(args)...);

@@ -82,8 +82,8 @@ Result<> terminate_machine(Fenced& edges, const TerminateNode& terminate, PoolSt
   if (!node) return fail(node.error());
 
   // By the version that was checked, so this and a new leader's untaint cannot both succeed.
-  const Result<> marked = edges.write(&Cluster::put_removal, intent.node, node->version,
-                                      in_phase(*node->object.removal, RemovalPhase::Terminating, intent.time));
+  const Result<> marked = edges.write_at_once(&Cluster::put_removal, intent.node, node->version,
+                                              in_phase(*node->object.removal, RemovalPhase::Terminating, intent.time));
   if (!marked) return not_begun(marked.error());
 
   Result<> removed = edges.write(&Cloud::remove, terminate.pool, intent.instance, intent.token);

@@ -121,12 +121,15 @@ std::string expectation_in(const MetricFacts& facts) {
 std::string forecast_in_words(const MetricFacts& facts) {
   const ForecastFacts& forecast = *facts.forecast;
   if (forecast.trust == Trust::Learning) {
+    if (forecast.scored >= 24h) return "not used: it has seen nothing of the last week, and is learning again";
     return fmt::format("not used yet: it learns for a day, and is then tried for a day, of which {}",
                        forecast.scored == 0s ? "none has passed" : format_duration(forecast.scored) + " have passed");
   }
   if (forecast.trust == Trust::Untrusted) {
-    return fmt::format("not trusted: the error of its {} cycle is {}% of a flat forecast's, and must fall under 65%",
-                       to_lower(name_of(forecast.cycle)), forecast.error_percent);
+    return fmt::format(
+        "not trusted: the error of its {} cycle is {}% of a flat forecast's, and must fall under 65%{}",
+        to_lower(name_of(forecast.cycle)), forecast.error_percent,
+        forecast.cycle == Cycle::Daily && forecast.scored < 7 * 24h ? "; a weekly one is judged after eight days" : "");
   }
   return fmt::format(
       "{}, which calls for at least {} ({}; its error is {}% of a flat forecast's)", expectation_in(facts),

@@ -20,7 +20,7 @@ struct SeriesId {
 TIDEWATER_ENUM(Figure, Replicas, DesiredReplicas, ReadyPods, Nodes, TargetNodes, PendingPods, CpuMillicores,
                CpuRequestMillicores, CpuLimitMillicores, CpuAllocatableMillicores, MemoryMib, MemoryRequestMib,
                ThrottledPermille, AtLimitPermille, CostMicrosPerHour, UsedMib, CapacityMib,
-               // For a minute after a container was killed for lack of memory: its limit, or 0 if it had none.
+               // For a minute or two after a container was killed for lack of memory: its limit, or 0 if it had none.
                OomKilledAtMib,
                // What a workload's forecast expected of CpuMillicores, whether or not it was trusted.
                ForecastMillicores)

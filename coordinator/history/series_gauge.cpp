@@ -104,7 +104,7 @@ Readings read_claim(const ClaimMemory& claim) {
 // One container name, over the pods of its owner.
 class ContainerTally {
  public:
-  void add(const Memory& memory, const Pod& pod, const Container& container) {
+  void add(const Memory& memory, const Pod& pod, const Container& container, Duration kill_shows_for) {
     count(Figure::CpuRequestMillicores, container.requests, "cpu", 1);
     count(Figure::CpuLimitMillicores, container.limits, "cpu", 1);
     count(Figure::MemoryRequestMib, container.requests, "memory", kBytesPerMib);
@@ -113,7 +113,7 @@ class ContainerTally {
     count(Figure::ThrottledPermille, use.throttled_permille, 1);
     count(Figure::MemoryMib, use.working_set_kib, 1024);
     if (const WallTime* killed = lookup(pod.oom_killed, container.name);
-        killed != nullptr && memory.wall - *killed < 1min)
+        killed != nullptr && memory.wall - *killed < kill_shows_for)
       count(Figure::OomKilledAtMib, amount_of(container.limits, "memory"), kBytesPerMib);
   }
 
@@ -208,12 +208,15 @@ class Gauging {
   }
 
   void tally_pods(const std::string& owner, const PodShape& shape, const PodSet& pods, Tallies& tallies) const {
+    // News of a kill may come just after one reading, and must last until the next.
+    const Duration kill_shows_for = std::max<Duration>(1min, 2 * static_cast<int64_t>(container_stride_) * kTickPeriod);
     for (const Container& container : shape.containers) {
       SeriesId id{SeriesKind::Container, owner + container.name};
       if (wanted_ && !wanted_(id)) continue;
       ContainerTally& tally = tallies[std::move(id)];
       for (const Pod* pod : pods) {
-        if (pod->phase == PodPhase::Running && !pod->deleting) tally.add(engine_.memory(), *pod, container);
+        if (pod->phase == PodPhase::Running && !pod->deleting)
+          tally.add(engine_.memory(), *pod, container, kill_shows_for);
       }
     }
   }

@@ -12,12 +12,13 @@ ObjectPoller::ObjectPoller(Client& client, PollOptions options)
     : client_(client),
       options_(std::move(options)),
       discovery_(client, stop_.get_token()),
-      rota_([this](const ObjectRef& ref) { poll(ref); }, stop_) {
+      rota_([this](const ObjectRef& ref) { poll(ref); }, stop_),
+      unbudgeted_rota_([this](const ObjectRef& ref) { poll(ref); }, stop_) {
   follow({});
 }
 
 void ObjectPoller::follow(const std::map<ObjectRef, Scaler>& scalers) {
-  std::map<ObjectRef, Duration> periods{{ObjectRef{Kind::Freeze}, options_.freeze_period}};
+  std::map<ObjectRef, Duration> periods;
   for (const auto& [ref, scaler] : scalers) {
     if (ObjectRef target = target_of(scaler); target.kind == Kind::Scale) {
       periods.emplace(std::move(target), options_.scale_period);
@@ -42,11 +43,13 @@ void ObjectPoller::follow_priorities(const NodeSettings& settings) {
 }
 
 void ObjectPoller::assign() {
-  std::map<ObjectRef, Duration> periods = periods_;
-  if (priorities_) periods.emplace(*priorities_, options_.config_map_period);
+  std::map<ObjectRef, Duration> unbudgeted{{ObjectRef{Kind::Freeze}, options_.freeze_period}};
+  if (priorities_) unbudgeted.emplace(*priorities_, options_.config_map_period);
   for (auto& [ref, slot] : slots_) slot.wanted = false;
-  for (const auto& [ref, period] : periods) slots_[ref].wanted = true;
-  rota_.assign(periods);
+  for (const auto& [ref, period] : periods_) slots_[ref].wanted = true;
+  for (const auto& [ref, period] : unbudgeted) slots_[ref].wanted = true;
+  rota_.assign(periods_);
+  unbudgeted_rota_.assign(unbudgeted);
 }
 
 void ObjectPoller::drain(ClusterChanges& changes) {

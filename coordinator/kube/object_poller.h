@@ -56,13 +56,14 @@ class ObjectPoller {
 
   mutable std::mutex mutex_;
   std::map<ObjectRef, Slot> slots_;
-  std::map<ObjectRef, Duration> periods_;  // Of all but the priorities.
+  std::map<ObjectRef, Duration> periods_;  // Of what scalers name.
   std::optional<ObjectRef> priorities_;
   Duration freeze_current_until_{};
   std::string problem_;
   std::string priorities_problem_;
 
   Rota<ObjectRef> rota_;
+  Rota<ObjectRef> unbudgeted_rota_;  // A freeze must not queue behind polls that wait for the budget.
 };
 
 }  // namespace tidewater::kube

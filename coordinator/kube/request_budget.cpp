@@ -11,10 +11,17 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 constexpr Duration kLongestYieldToPolls = 100ms;
+constexpr Duration kLongestYieldToScaling = 300ms;
 constexpr double kBurstSeconds = 2;
 constexpr std::array<double, 3> kUsableShares{1, 0.75, 0.25};  // By urgency.
 
 }  // namespace
+
+// Polls may use the whole rate for good, on hundreds of threads, and must not silence status, which has few.
+Urgency rank_after(Urgency urgency, Duration waited) {
+  if (urgency != Urgency::Informing || waited < kLongestYieldToPolls) return urgency;
+  return waited < kLongestYieldToScaling ? Urgency::Polling : Urgency::Scaling;
+}
 
 void RequestBudget::set_rate(int64_t requests_per_second) {
   const std::scoped_lock lock(mutex_);
@@ -44,9 +51,7 @@ Duration RequestBudget::delay(Urgency urgency, Duration now) {
 void RequestBudget::wait(Urgency urgency, const std::stop_token& stop) {
   const Duration began = monotonic_now();
   for (Duration now = began;; now = monotonic_now()) {
-    // Polls may use the whole rate for good, and must not silence status.
-    if (now - began >= kLongestYieldToPolls) urgency = std::min(urgency, Urgency::Polling);
-    const Duration left = delay(urgency, now);
+    const Duration left = delay(rank_after(urgency, now - began), now);
     if (left == 0s || !sleep_for(stop, std::min(left, kLongestYieldToPolls))) return;
   }
 }

@@ -12,8 +12,11 @@ namespace tidewater::kube {
 enum class Urgency : uint8_t {
   Scaling,    // May use it all.
   Polling,    // Leaves a quarter of the burst.
-  Informing,  // Leaves three quarters, and after a tenth of a second ranks with polling.
+  Informing,  // Leaves three quarters.
 };
+
+// The urgency with which a request asks, once it has waited that long.
+Urgency rank_after(Urgency urgency, Duration waited);
 
 class RequestBudget {
  public:

@@ -31,6 +31,12 @@ std::string topic_of(const ObjectRef& workload) { return label_key(workload.key.
 
 bool occupies_node(const Pod& pod) { return !pod.node.empty() && !pod.finished(); }
 
+void count_in(NodeLoad& load, const Pod& pod, int64_t times) {
+  add_requests(load.requested, *pod.shape, times);
+  if (pod.belongs_to_node()) add_requests(load.requested_by_own, *pod.shape, times);
+  if (pod.shape->priority < 0) load.pods_of_negative_priority += times;
+}
+
 }  // namespace
 
 void add_requests(Resources& total, const PodShape& shape, int64_t times) {
@@ -217,8 +223,7 @@ void ClusterState::add_pod(Pod pod) {
   if (occupies_node(*stored)) {
     NodeLoad& load = by_node_[stored->node];
     load.pods.insert(stored);
-    add_requests(load.requested, *stored->shape, 1);
-    load.pods_of_negative_priority += stored->shape->priority < 0 ? 1 : 0;
+    count_in(load, *stored, 1);
   }
   if (stored->finished()) return;
   if (stored->node.empty() && !stored->deleting && !stored->gated) {
@@ -285,8 +290,7 @@ void ClusterState::remove_pod(const ObjectKey& key) {
   if (occupies_node(*pod)) {
     NodeLoad& load = by_node_[pod->node];
     load.pods.erase(pod);
-    add_requests(load.requested, *pod->shape, -1);
-    load.pods_of_negative_priority -= pod->shape->priority < 0 ? 1 : 0;
+    count_in(load, *pod, -1);
     if (load.pods.empty()) by_node_.erase(pod->node);
   }
   retired_pods_.push_back(std::move(pods_.extract(found).value()));

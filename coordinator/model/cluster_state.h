@@ -20,7 +20,8 @@ using PodsByShape = std::map<Shared<PodShape>, PodSet>;
 // The unfinished pods that are bound to a node.
 struct NodeLoad {
   PodSet pods;
-  Resources requested;  // With "pods".
+  Resources requested;         // With "pods".
+  Resources requested_by_own;  // The part of those that come and go with the node.
   int64_t pods_of_negative_priority = 0;
 };
 

@@ -69,8 +69,8 @@ constexpr auto kWordings = std::to_array<Wording>({
     {Code::IgnoredSetting, "{detail}"},
     {Code::PendingPods, "no node has room for {pods}, such as {detail}"},
     {Code::ForecastPods, "no node has room for {pods} that a forecast expects, such as those of {detail}"},
-    {Code::Headroom, "it lacks headroom: {detail}"},
-    {Code::HeadroomShort, "it lacks headroom: {detail}"},
+    {Code::Headroom, "it lacks headroom: it has {detail}"},
+    {Code::HeadroomShort, "it lacks headroom: it has {detail}"},
     {Code::Steady, "no pending pod calls for a new node"},
     {Code::AtLimit, "not growing for {pods}, because it {detail}"},
     {Code::NodesUpcoming, "waiting for {nodes} to become ready"},
@@ -158,11 +158,12 @@ std::string describe(const MetricFacts& facts) {
   if (facts.metric.per_pod()) notes.push_back(counted(facts.counted_pods, "pod"));
   if (facts.missing_pods > 0) notes.push_back(fmt::format("{} unmeasured", facts.missing_pods));
   if (facts.unready_pods > 0) notes.push_back(fmt::format("{} starting", facts.unready_pods));
-  if (facts.formula && facts.formula->spare > 0) notes.push_back(fmt::format("{} spare", facts.formula->spare));
+  const int64_t spare = facts.formula ? facts.formula->spare : 0;
   const Metric& metric = facts.metric;
-  return fmt::format("{} at {}{} against a target of {} calls for {}{}", to_string(metric),
+  return fmt::format("{} at {}{} against a target of {} calls for {}{}{}", to_string(metric),
                      format_value(metric, facts.value), metric.target_type == TargetType::AverageValue ? " a pod" : "",
                      format_value(metric, metric.target), facts.replicas,
+                     spare > 0 ? fmt::format(" with the {} spare", spare) : "",
                      notes.empty() ? "" : " (" + join(notes, ", ") + ")");
 }
 

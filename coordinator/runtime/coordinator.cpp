@@ -206,7 +206,8 @@ class Coordinator {
                          .samples_with_foreign_pods = bindings_.screened_samples(),
                          .superseded_samples = receiver_.superseded()});
     synced_ = synced;
-    queries_.open(engine.cluster().nodes().size(), monotonic_now());
+    const Duration into_period = (wall_now().time_since_epoch() - kTickOffset) % kTickPeriod;
+    queries_.open(engine.cluster().nodes().size(), monotonic_now(), kTickPeriod - into_period);
   }
 
   AgentEvidence agent_evidence() const {

@@ -1,5 +1,7 @@
 #include "coordinator/runtime/query_window.h"
 
+#include <algorithm>
+
 #include "common/clock.h"
 
 namespace tidewater {
@@ -7,13 +9,17 @@ namespace {
 
 constexpr size_t kMostNodesOfQuickQueries = 500;
 constexpr Duration kOpenFor = 500ms;
+constexpr Duration kBriefestOpening = 20ms;
+constexpr Duration kLeftForQuery = 300ms;
 constexpr Duration kLongestWaitForTick = 1500ms;
 
 }  // namespace
 
-void QueryWindow::open(size_t nodes, Duration now) {
+void QueryWindow::open(size_t nodes, Duration now, Duration until_next_tick) {
   const std::scoped_lock lock(mutex_);
-  closes_ = nodes <= kMostNodesOfQuickQueries ? Duration::max() : now + kOpenFor;
+  closes_ = nodes <= kMostNodesOfQuickQueries
+                ? Duration::max()
+                : now + std::clamp(until_next_tick - kLeftForQuery, kBriefestOpening, kOpenFor);
   opened_.notify_all();
 }
 

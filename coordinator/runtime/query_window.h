@@ -13,7 +13,7 @@ namespace tidewater {
 class QueryWindow {
  public:
   // Call it after each tick.
-  void open(size_t nodes, Duration now);
+  void open(size_t nodes, Duration now, Duration until_next_tick);
   bool is_open(Duration now) const;
   // If ticks have stopped, it does not wait for long.
   void run(const std::function<void()>& query);

@@ -5,14 +5,16 @@ from bed.waiting import wait_until_equal
 from bed.workloads import ladder, target
 
 
-def test_an_unsupported_field_is_refused_by_name_and_affects_only_its_scaler(tidewater, workloads):
+def test_an_invalid_field_is_refused_by_name_and_affects_only_its_scaler(tidewater, workloads):
     tidewater.start(short_timers())
-    # Both would be raised to two replicas if the field were merely ignored.
-    for name, spec in {"early": {"forecast": {"enabled": True}}, "sound": {"warmUpSeconds": 30}}.items():
+    # The API server cannot check a selector. Both would be raised to two replicas if it were merely ignored.
+    metric = {"name": "queue", "selector": {"matchExpressions": [{"key": "a", "operator": "In", "values": []}]}}
+    external = {"type": "External", "external": {"metric": metric, "target": {"type": "Value", "value": "1"}}}
+    for name, spec in {"early": {"metrics": [external]}, "sound": {"warmUpSeconds": 30}}.items():
         workloads.deploy_outside_pool(name)
         workloads.add_scaler(name, minReplicas=2, maxReplicas=5, proportional=ladder((1, 2)), **spec)
 
-    assert workloads.wait_for_condition("early", "ScalingActive", "False", saying="forecast")["reason"] == "InvalidSpec"
+    assert workloads.wait_for_condition("early", "ScalingActive", "False", saying="selector")["reason"] == "InvalidSpec"
     assert tidewater.workload_code("early") == "InvalidSpec"
     workloads.wait_for_pods("sound", 2)
     tidewater.wait_ticks(3)

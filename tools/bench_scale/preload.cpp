@@ -15,7 +15,7 @@ constexpr size_t kPatterns = 144;  // Learning each workload's own would take mi
 
 // Whose demand is now kPatternMillicores.
 Forecast learn_pattern(size_t pattern, WallTime now) {
-  constexpr double kNoise = 0.02;
+  constexpr double kBinNoise = 0.02;
   const Duration offset = static_cast<int64_t>(pattern) * Duration(24h) / static_cast<int64_t>(kPatterns);
   const auto factor_at = [offset](WallTime time) {
     return (time.time_since_epoch() + offset) % 24h < 8h ? kBusyFactor : 1;
@@ -23,7 +23,7 @@ Forecast learn_pattern(size_t pattern, WallTime now) {
   Dice dice(pattern);
   Forecast forecast{plain_cpu()};
   for (WallTime time = std::chrono::floor<std::chrono::days>(now) - kProfileDays * 24h; time < now; time += kBin) {
-    const double demand = kPatternMillicores * factor_at(time) / factor_at(now) * (1 + kNoise * dice.normal());
+    const double demand = kPatternMillicores * factor_at(time) / factor_at(now) * (1 + kBinNoise * dice.normal());
     forecast.observe_past(time, std::min(kBin, now - time), demand);
   }
   return forecast;

@@ -29,13 +29,14 @@ Result<> check_options(const SimulateOptions& options) {
 
 Result<std::optional<Headroom>> parse_headroom(const std::string& text) {
   nlohmann::json pool{{"name", "simulated"}, {"max", 1}, {"headroom", text}};
-  if (!text.ends_with('%')) pool["headroom"] = {{"cpu", text}};
+  if (!text.ends_with('%') && !text.starts_with("0.") && !text.starts_with('.')) pool["headroom"] = {{"cpu", text}};
   nlohmann::json document;
   document["node_autoscaling"]["pools"].push_back(std::move(pool));
   const auto parsed = config::parse(document.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace), "",
                                     config::Purpose::Offline);
   if (parsed) return parsed->settings.nodes.pools.front().headroom;
-  return fail(ErrorKind::Invalid, "--headroom must be cores, such as 8, or a share of the pool up to 90%, such as 20%");
+  return fail(ErrorKind::Invalid,
+              "--headroom must be cores, such as 8, or a share of the pool up to 90%, such as 20% or 0.2");
 }
 
 Result<std::optional<simulate::NodeOptions>> node_options_of(const SimulateOptions& options) {

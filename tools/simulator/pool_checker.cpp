@@ -1,6 +1,7 @@
 #include "tools/simulator/pool_checker.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/lookup.h"
 
@@ -179,7 +180,39 @@ void PoolChecker::judge_grow(const Write& write) {
   for (const Moment& moment : recent_) {
     if (moment.time >= oldest) pods = std::max(pods, moment.pods_without_node);
   }
-  violations_.require(on_order <= pods, 6, "more nodes are on order than there are pods without one");
+  violations_.require(on_order <= pods + most_foreseen_pods() + most_nodes_for_headroom(added), 6,
+                      "more nodes are on order than there are pods without one");
+}
+
+int64_t PoolChecker::most_foreseen_pods() const {
+  int64_t pods = 0;
+  for (const Scaler* scaler : cluster_.api().all<Scaler>(Kind::WorkloadScaler)) {
+    const auto* target = scaler->spec.forecast ? cluster_.api().find<Workload>(target_of(*scaler)) : nullptr;
+    if (target) pods += std::max<int64_t>(0, scaler->spec.max_replicas - target->replicas);
+  }
+  return pods;
+}
+
+// As if no node had any room.
+int64_t PoolChecker::most_nodes_for_headroom(int64_t added) const {
+  Resources daemons;
+  for (const Controller* set : cluster_.api().all<Controller>(Kind::DaemonSet)) {
+    if (!set->pod_template) continue;
+    for (const auto& [name, amount] : (*set->pod_template)->requests) daemons[name] += amount;
+  }
+  int64_t total = 0;
+  for (const PoolSettings& pool : settings_.nodes.pools) {
+    if (!pool.headroom) continue;
+    const MachineGroup& group = cluster_.groups().at(pool.ref.id);
+    auto nodes = static_cast<int64_t>(std::ceil(pool.headroom->share * static_cast<double>(group.target + added)));
+    Resources offered = pool.node_template.value_or(group.shape).allocatable;
+    for (const auto& [name, amount] : pool.headroom->resources) {
+      const int64_t room = offered[name] - daemons[name];
+      if (room > 0) nodes = std::max(nodes, (amount + room - 1) / room);
+    }
+    total += nodes;
+  }
+  return total;
 }
 
 void PoolChecker::judge_shrink(const Write& write) {

@@ -31,6 +31,8 @@ class PoolChecker {
 
   void follow_slots();
   int64_t pods_without_node() const;
+  int64_t most_foreseen_pods() const;
+  int64_t most_nodes_for_headroom(int64_t added) const;
   int64_t failed_slots(const std::string& id) const;
   int64_t failed_slots_since_poll(const std::string& id) const;
   Resources cluster_size(bool with_orders) const;

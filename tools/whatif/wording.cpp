@@ -179,19 +179,23 @@ void remark_on_workloads(const Comparison& comparison, const Changes& changes, R
   }
 }
 
-void remark_on_forecasts(const Comparison& comparison, Remarks& remarks) {
+void remark_on_forecasts(const Comparison& comparison, const Changes& changes, Remarks& remarks) {
   std::map<ForecastAdvice, std::vector<std::string>> names;
   for (const auto& [target, workload] : comparison.workloads) {
     if (const auto advice = advice_on_forecast(workload)) names[*advice].push_back(workload.name);
   }
   remarks.about(listed(names[ForecastAdvice::TurnOn]),
                 "Turn the forecast on for {}. A live one starts afresh, and is first used after two days.");
+  if (changes.of_spec.size() + changes.of_settings.size() > 1 && !names[ForecastAdvice::TurnOn].empty())
+    remarks.lines.emplace_back(
+        "That gain is of all the changes together; run it without the forecast to see its part.");
   remarks.about(
       listed(names[ForecastAdvice::NoGain]),
-      "The forecast is trusted, but gains nothing in this span, for {}. It may allow a higher target; try one "
+      "The forecast is trusted, but gains too little in this span, for {}. It may allow a higher target; try one "
       "with --set 'metrics[0].resource.target.averageUtilization=N'.");
   remarks.about(listed(names[ForecastAdvice::NoCycle]),
-                "Leave the forecast off for {}: no daily or weekly cycle foretells the demand well enough.");
+                "Leave the forecast off for {}: no daily or weekly cycle foretells the demand well enough. A weekly "
+                "one shows only after eight days.");
   remarks.about(listed(names[ForecastAdvice::TooLittleHistory]),
                 "It is too early to judge a forecast for {}. That takes two days of history, and only the CPU of whole "
                 "pods is kept beyond the journal.");
@@ -259,16 +263,18 @@ std::optional<ForecastAdvice> advice_on_forecast(const ComparedWorkload& workloa
   if (!workload.new_forecast) return std::nullopt;
   if (workload.new_forecast == Trust::Learning) return ForecastAdvice::TooLittleHistory;
   if (workload.new_forecast == Trust::Untrusted) return ForecastAdvice::NoCycle;
-  const auto harm = [](const Figures& figures) {
-    return std::pair(figures.overloaded_seconds, figures.replica_seconds);
-  };
-  return harm(workload.sides.what_if) < harm(workload.sides.unchanged) ? ForecastAdvice::TurnOn
-                                                                       : ForecastAdvice::NoGain;
+  constexpr int64_t kFewestSecondsSaved = 5;
+  const Figures& off = workload.sides.unchanged;
+  const Figures& on = workload.sides.what_if;
+  const int64_t saved = off.overloaded_seconds - on.overloaded_seconds;
+  const bool safer = saved >= std::max(kFewestSecondsSaved, off.overloaded_seconds / 10);
+  const bool cheaper = saved >= 0 && 100 * on.replica_seconds < 99 * off.replica_seconds;
+  return safer || cheaper ? ForecastAdvice::TurnOn : ForecastAdvice::NoGain;
 }
 
 std::vector<std::string> remarks_on(const Comparison& comparison, const Changes& changes) {
   Remarks remarks;
-  remark_on_forecasts(comparison, remarks);
+  remark_on_forecasts(comparison, changes, remarks);
   remarks.about(listed(taken_over(comparison)),
                 "The what-if has Tidewater in charge of what it only watched at the time: {}.");
   if (!changes.empty() && takes_over(comparison, changes)) {

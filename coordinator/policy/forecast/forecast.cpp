@@ -4,12 +4,13 @@
 #include <cmath>
 #include <span>
 
+#include "coordinator/policy/forecast/predictor.h"
+
 namespace tidewater {
 namespace {
 
 constexpr int64_t kMinutesPerBin = kBin / 1min;
 constexpr int64_t kBinsPerHour = 1h / kBin;
-constexpr int64_t kDaysPerWeek = 7;
 constexpr int64_t kFewestSamplesOfMinute = 20;
 
 // The gap between the two keeps a forecast at the edge from coming and going.
@@ -18,112 +19,23 @@ constexpr double kErrorRatioToLoseTrust = 0.7;
 constexpr double kWeeklyAdvantage = 0.1;  // It rests on fewer days, so it must not win by luck.
 constexpr double kFadePerBin = 0.9993;    // To a half in three and a half days.
 
-constexpr double kLeastErrorOfShift = 0.5;
+constexpr double kDoubtOfOneDay = 0.15;
+constexpr double kLeastTellingError = 0.5;  // Of a day, in which each bin adds up to 1.
+
 constexpr double kErrorLeftByShift = 0.3;
-
-constexpr int64_t kBinsOfRecentLevel = 7;
-constexpr double kHighestRecentLevel = 1.5;
-constexpr double kQuietShareOfPeak = 0.1;
-constexpr int64_t kBinsOfWander = 2;
-
-// Of up to a week's days, lowest first.
-class SortedLevels {
- public:
-  void add(DemandLevel level) {
-    size_t place = size_++;
-    for (; place > 0 && levels_.at(place - 1) > level; --place) levels_.at(place) = levels_.at(place - 1);
-    levels_.at(place) = level;
-  }
-
-  size_t size() const { return size_; }
-  double lower_median() const { return size_ == 0 ? 0 : demand_at(levels_.at((size_ - 1) / 2)); }
-  double upper_median() const { return size_ == 0 ? 0 : demand_at(levels_.at(size_ / 2)); }
-  double from_top(size_t place) const { return place < size_ ? demand_at(levels_.at(size_ - 1 - place)) : 0; }
-
- private:
-  std::array<DemandLevel, kDaysPerWeek> levels_{};
-  size_t size_ = 0;
-};
-
-// What a profile says, as of one bin.
-class Predictor {
- public:
-  Predictor(const Profile& profile, int64_t bin) : profile_(profile) {
-    SortedLevels peaks;
-    SortedLevels medians;
-    for (int64_t back = 1; back <= kDaysPerWeek; ++back) {
-      const ProfileDay* day = profile.day(bin / kBinsPerDay - back);
-      if (!day) continue;
-      peaks.add(day->highest);
-      medians.add(day->median);
-    }
-    usual_peak_ = peaks.lower_median();
-    flat_ = medians.upper_median();
-  }
-
-  double flat() const { return flat_; }
-
-  std::optional<double> usual(Cycle cycle, int64_t bin) const {
-    const SortedLevels levels = past_levels(cycle, bin);
-    if (levels.size() == 0) return std::nullopt;
-    // What only one day has seen may have been a flash crowd.
-    return std::min(levels.upper_median(), std::max(levels.from_top(1), 2 * usual_peak_));
-  }
-
-  // A rise that some day began early is expected that early.
-  double to_be_ready_for(Cycle cycle, int64_t bin) const {
-    const double own = usual(cycle, bin).value_or(0);
-    const double highest = past_levels(Cycle::Daily, bin).from_top(0);
-    double soon = own;
-    for (int64_t ahead = 1; ahead <= kBinsOfWander; ++ahead)
-      soon = std::max(soon, usual(cycle, bin + ahead).value_or(0));
-    return std::clamp(highest, own, soon);
-  }
-
-  // At most 1, so that neither a flash crowd nor a time of far higher demand outweighs all that follows.
-  double squared_error(double predicted, double actual) const {
-    const double error = (predicted - actual) / std::max({usual_peak_, predicted, actual, 1.0});
-    return error * error;
-  }
-
-  // How the last bins compared with the cycle. It is a median, so that a rise that is a little late changes nothing.
-  double recent_level(Cycle cycle, int64_t bin) const {
-    std::array<double, kBinsOfRecentLevel> ratios{};
-    for (int64_t back = 1; double& ratio : ratios) {
-      const int64_t then = bin - back++;
-      const std::optional<DemandLevel> level = profile_.at(then);
-      const std::optional<double> predicted = usual(cycle, then);
-      const bool telling = level && predicted && *predicted > kQuietShareOfPeak * usual_peak_;
-      ratio = telling ? demand_at(*level) / *predicted : 1;
-    }
-    std::ranges::sort(ratios);
-    return std::min(ratios[ratios.size() / 2], kHighestRecentLevel);
-  }
-
- private:
-  SortedLevels past_levels(Cycle cycle, int64_t bin) const {
-    const int64_t stride = cycle == Cycle::Daily ? 1 : kDaysPerWeek;
-    const int64_t furthest = cycle == Cycle::Daily ? kDaysPerWeek : kProfileDays;
-    SortedLevels levels;
-    for (int64_t back = stride; back <= furthest; back += stride) {
-      if (const auto level = profile_.before(bin, back)) levels.add(*level);
-    }
-    return levels;
-  }
-
-  const Profile& profile_;
-  double usual_peak_ = 0;
-  double flat_ = 0;
-};
 
 void score_bin(Forecast& forecast, int64_t bin, double actual) {
   const Predictor predictor(forecast.profile, bin);
   for (const auto& [cycle, accuracy] : {std::pair{Cycle::Daily, &forecast.daily}, {Cycle::Weekly, &forecast.weekly}}) {
     const std::optional<double> predicted = predictor.usual(cycle, bin);
     if (!predicted) continue;
-    *accuracy = {kFadePerBin * accuracy->of_cycle + predictor.squared_error(*predicted, actual),
-                 kFadePerBin * accuracy->of_flat + predictor.squared_error(predictor.flat(), actual),
-                 accuracy->bins + 1};
+    const double of_cycle = predictor.squared_error(*predicted, actual);
+    const double of_flat = predictor.squared_error(predictor.flat(), actual);
+    accuracy->of_cycle = kFadePerBin * accuracy->of_cycle + of_cycle;
+    accuracy->of_flat = kFadePerBin * accuracy->of_flat + of_flat;
+    accuracy->of_cycle_today += of_cycle;
+    accuracy->of_flat_today += of_flat;
+    ++accuracy->bins;
   }
   const std::optional<double> on_time = predictor.usual(forecast.cycle, bin);
   const std::optional<double> early = predictor.usual(forecast.cycle, bin + kBinsPerHour);
@@ -137,24 +49,41 @@ void score_bin(Forecast& forecast, int64_t bin, double actual) {
 // A median would take days, or weeks, to follow daylight saving. A day that only looked like it is undone by the next.
 void follow_clock_change(Forecast& forecast, int64_t day) {
   const auto [on_time, early, late] = std::exchange(forecast.punctuality, {});
-  if (on_time >= kLeastErrorOfShift && std::min(early, late) < kErrorLeftByShift * on_time)
+  if (on_time >= kLeastTellingError && std::min(early, late) < kErrorLeftByShift * on_time)
     forecast.profile.shift({day, early < late ? kBinsPerHour : -kBinsPerHour});
 }
 
-void judge_cycles(Forecast& forecast) {
-  const std::optional<double> daily = forecast.daily.error_ratio();
-  const std::optional<double> weekly = forecast.weekly.error_ratio();
-  forecast.cycle = weekly && (!daily || *weekly + kWeeklyAdvantage < *daily) ? Cycle::Weekly : Cycle::Daily;
-  const std::optional<double> ratio = forecast.accuracy().error_ratio();
+// Both have a little, so that on flat demand they are alike, whatever rounding does.
+double ratio_of(double of_cycle, double of_flat) {
+  constexpr double kLeastError = 0.05;
+  return std::sqrt((of_cycle + kLeastError) / (of_flat + kLeastError));
+}
+
+void close_day(Accuracy& accuracy) {
+  const double of_cycle = std::exchange(accuracy.of_cycle_today, 0);
+  const double of_flat = std::exchange(accuracy.of_flat_today, 0);
+  if (std::max(of_cycle, of_flat) >= kLeastTellingError) accuracy.last_day_ratio = ratio_of(of_cycle, of_flat);
+}
+
+void judge_cycles(Forecast& forecast, const Predictor& predictor) {
   const double bar = forecast.trust == Trust::Trusted ? kErrorRatioToLoseTrust : kErrorRatioToGainTrust;
-  forecast.trust = Trust::Learning;
-  if (ratio) forecast.trust = *ratio < bar ? Trust::Trusted : Trust::Untrusted;
+  const auto merit = [&](Cycle cycle, const Accuracy& accuracy, double handicap) {
+    const std::optional<double> ratio = predictor.knows(cycle) ? accuracy.error_ratio() : std::nullopt;
+    Trust trust = Trust::Learning;
+    if (ratio) trust = *ratio < bar ? Trust::Trusted : Trust::Untrusted;
+    return std::pair(trust, ratio ? -(*accuracy.lasting_ratio() + handicap) : 0);
+  };
+  const auto daily = merit(Cycle::Daily, forecast.daily, 0);
+  const auto weekly = merit(Cycle::Weekly, forecast.weekly, kWeeklyAdvantage);
+  forecast.cycle = weekly > daily ? Cycle::Weekly : Cycle::Daily;
+  forecast.trust = std::max(daily, weekly).first;
 }
 
 int64_t in_thousandths(double demand) { return std::llround(std::min(demand, 0x1p62)); }
 
 void look_ahead(Forecast& forecast, int64_t bin) {
   const Predictor predictor(forecast.profile, bin);
+  judge_cycles(forecast, predictor);
   const double level = predictor.recent_level(forecast.cycle, bin);
   const std::optional<double> usual = predictor.usual(forecast.cycle, bin);
   forecast.expected = usual ? std::optional(in_thousandths(level * *usual)) : std::nullopt;
@@ -169,8 +98,11 @@ void close_bin(Forecast& forecast, int64_t bin, int64_t next) {
     score_bin(forecast, bin, demand_at(level));
     forecast.profile.record(bin, level);
   }
-  if (bin / kBinsPerDay != next / kBinsPerDay) follow_clock_change(forecast, bin / kBinsPerDay);
-  judge_cycles(forecast);
+  if (bin / kBinsPerDay != next / kBinsPerDay) {
+    follow_clock_change(forecast, bin / kBinsPerDay);
+    close_day(forecast.daily);
+    close_day(forecast.weekly);
+  }
   look_ahead(forecast, next);
 }
 
@@ -187,11 +119,13 @@ int64_t minute_at(WallTime time) { return std::max<int64_t>(0, time.time_since_e
 
 }  // namespace
 
+std::optional<double> Accuracy::lasting_ratio() const {
+  return bins < kBinsPerDay ? std::nullopt : std::optional(ratio_of(of_cycle, of_flat));
+}
+
 std::optional<double> Accuracy::error_ratio() const {
-  // Both have this much, so that on flat demand they are alike, whatever rounding does.
-  constexpr double kLeastError = 0.05;
-  if (bins < kBinsPerDay) return std::nullopt;
-  return std::sqrt((of_cycle + kLeastError) / (of_flat + kLeastError));
+  const std::optional<double> lasting = lasting_ratio();
+  return lasting && last_day_ratio ? std::min(*lasting, *last_day_ratio + kDoubtOfOneDay) : lasting;
 }
 
 void Forecast::observe(WallTime now, std::optional<double> demand) {

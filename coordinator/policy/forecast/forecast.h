@@ -12,9 +12,14 @@ struct Accuracy {
   double of_cycle = 0;
   double of_flat = 0;  // Of a forecast that is always the usual demand.
   int64_t bins = 0;
-  TIDEWATER_RECORD(Accuracy, of_cycle, of_flat, bins);
+  double of_cycle_today = 0;
+  double of_flat_today = 0;
+  std::optional<double> last_day_ratio;  // Of the last on which either forecast was much wrong.
+  TIDEWATER_RECORD(Accuracy, of_cycle, of_flat, bins, of_cycle_today, of_flat_today, last_day_ratio);
 
   // The cycle's error over the flat forecast's. Absent until a whole day has been scored.
+  std::optional<double> lasting_ratio() const;
+  // The same, unless the last day was much better: one good day makes up for a holiday, however long.
   std::optional<double> error_ratio() const;
 };
 

@@ -2,6 +2,7 @@
 
 #include "common/lookup.h"
 #include "coordinator/model/explain.h"
+#include "coordinator/policy/nodes/headroom.h"
 #include "coordinator/policy/nodes/provisioning.h"
 #include "coordinator/policy/nodes/similarity.h"
 
@@ -109,20 +110,27 @@ void Growth::raise_to_minimum(Supply& supply) {
   }
 }
 
-void Growth::keep_headroom(Supply& supply, Room room) {
-  const std::string shortage = room.shortage("it would have");
-  if (supply.fresh) room.add_nodes(*supply.fresh, supply.pool->upcoming + supply.ordered);
-  while (!room.shortage().empty()) {
-    std::string objection = supply.fresh ? room.objection_to(*supply.fresh) : "";
-    if (objection.empty()) objection = limit_on(supply);
-    if (!objection.empty()) {
-      if (!supply.headroom) supply.headroom = {Code::HeadroomShort, fmt::format("{}, but {}", shortage, objection)};
-      return;
+void Growth::keep_headroom(Supply& supply, const std::map<NodeId, Resources>& taken) {
+  Room room(world_, *supply.pool);
+  if (supply.fresh) {
+    for (const NodeId node : supply.planned)
+      room.add_nodes(*supply.fresh, 1, taken.contains(node) ? taken.at(node) : Resources{});
+    room.add_nodes(*supply.fresh, supply.pool->upcoming + supply.ordered - std::ssize(supply.planned));
+    supply.lacks_promised_room = room.belies_template(*supply.fresh);
+    while (const Room::Sum* sum = room.first_that_such_a_node_helps(*supply.fresh)) {
+      if (!limit_on(supply).empty()) break;
+      if (!supply.headroom) supply.headroom = {Code::Headroom, room.describe(*sum)};
+      count_order(supply, 1);
+      room.add_nodes(*supply.fresh, 1);
     }
-    count_order(supply, 1);
-    room.add_nodes(*supply.fresh, 1);
-    supply.headroom = {Code::Headroom, shortage};
   }
+  const Room::Sum* sum = room.first_short();
+  if (supply.headroom || sum == nullptr) return;
+  const std::string limit = limit_on(supply);
+  supply.headroom = {
+      Code::HeadroomShort,
+      fmt::format("{}, but it {}", room.describe(*sum),
+                  limit.empty() ? fmt::format("has no {} to spare on a new node", sum->resource) : limit)};
 }
 
 // As if pods need not spread over zones, or no pool of one zone could show its worth.

@@ -3,7 +3,6 @@
 
 #include "coordinator/policy/nodes/cluster_limits.h"
 #include "coordinator/policy/nodes/expander.h"
-#include "coordinator/policy/nodes/headroom.h"
 #include "coordinator/policy/nodes/packer.h"
 #include "coordinator/policy/nodes/pending.h"
 
@@ -19,8 +18,9 @@ struct Supply {
   int64_t ordered = 0;
   std::vector<NodeId> planned;  // The upcoming nodes that got pods, then the ordered ones.
   size_t upcoming_used = 0;
-  std::string shortfall;           // Why it is not raised to its minimum or its pin, worded as `excuse` is.
-  std::optional<Reason> headroom;  // Why it grows for that, or else why it stays short of it.
+  std::string shortfall;             // Why it is not raised to its minimum or its pin, worded as `excuse` is.
+  std::optional<Reason> headroom;    // Why it grows for that, or else why it stays short of it.
+  bool lacks_promised_room = false;  // Its last new node did, so its template cannot be believed.
 };
 
 // Why the pool cannot grow at all; empty if it can.
@@ -39,8 +39,8 @@ class Growth {
   // Lets the pools of that mode grow in the expanders' order, until no pod is left or none can help.
   void order(Mode mode, const std::vector<Load>& loads, Packer& packer);
   void raise_to_minimum(Supply& supply);
-  // `room` has the pods that the plan gives to the pool, but none of its new nodes.
-  void keep_headroom(Supply& supply, Room room);
+  // `taken` is what pending pods request on each of the plan's new nodes.
+  void keep_headroom(Supply& supply, const std::map<NodeId, Resources>& taken);
 
   const Expanders& expanders() const { return expanders_; }
 

@@ -37,11 +37,26 @@ std::vector<Room::Sum> sums_for(const PoolView& pool) {
   return sums;
 }
 
+double usable_part(double offered, double taken, double mean_pod) {
+  return offered - taken >= std::min(mean_pod, offered) ? offered - taken : 0;
+}
+
 }  // namespace
 
 Room::Room(const World& world, const PoolView& pool) : world_(&world), pool_(&pool), sums_(sums_for(pool)) {
-  for (const Node* node : pool.nodes) {
-    if (counts(*node)) count_node(*node, 1);
+  std::vector<const Node*> nodes;
+  std::ranges::copy_if(pool.nodes, std::back_inserter(nodes), [this](const Node* node) { return counts(*node); });
+  double pods = 0;
+  for (const Node* node : nodes) pods += share_of(*node, "pods").taken;
+  std::vector<Share> shares(nodes.size());
+  for (Sum& sum : sums_) {
+    std::ranges::transform(nodes, shares.begin(), [&](const Node* node) { return share_of(*node, sum.resource); });
+    for (const Share& share : shares) sum.mean_pod += share.taken;
+    sum.mean_pod = std::ceil(sum.mean_pod / std::max(pods, 1.0));
+    for (const auto& [offered, taken] : shares) {
+      sum.free += usable_part(offered, taken, sum.mean_pod);
+      sum.offered += offered;
+    }
   }
 }
 
@@ -51,37 +66,44 @@ bool Room::counts(const Node& node) const {
   return !node.cordoned && !node.deleting && !node.has_removal_taint();
 }
 
-void Room::count_node(const Node& node, double times) {
+Room::Share Room::share_of(const Node& node, const std::string& resource) const {
   const NodeLoad& load = world_->cluster.load_on(node.name);
+  double own = real_amount(load.requested_by_own, resource);
+  double others = real_amount(load.requested, resource) - own;
+  // Expendable pods give way. Otherwise they would fill each node that came for headroom, and so call for the next.
   const int64_t cutoff = world_->settings.nodes.expendable_pods_priority_cutoff;
-  for (Sum& sum : sums_) {
-    const double offered = real_amount(node.allocatable, sum.resource);
-    double free = offered - real_amount(load.requested, sum.resource);
-    // Expendable pods give way. Otherwise they would fill each node that came for headroom, and so call for the next.
-    if (load.pods_of_negative_priority > 0 || cutoff > 0) {
-      for (const Pod* pod : load.pods) free += pod->shape->priority < cutoff ? taken_by(*pod->shape, sum.resource) : 0;
+  if (load.pods_of_negative_priority > 0 || cutoff > 0) {
+    for (const Pod* pod : load.pods) {
+      if (pod->shape->priority < cutoff) (pod->belongs_to_node() ? own : others) -= taken_by(*pod->shape, resource);
     }
-    sum.free += times * std::max(free, 0.0);
-    sum.offered += times * offered;
+  }
+  return {std::max(0.0, real_amount(node.allocatable, resource) - own), others};
+}
+
+void Room::add_nodes(const NewNode& fresh, int64_t count, const Resources& taken) {
+  for (Sum& sum : sums_) {
+    const double offered = room_on(fresh, sum.resource);
+    sum.free += static_cast<double>(count) * usable_part(offered, real_amount(taken, sum.resource), sum.mean_pod);
+    sum.offered += static_cast<double>(count) * offered;
   }
 }
 
-void Room::add_pods(const PodShape& pod, int64_t count) {
-  for (Sum& sum : sums_) sum.free -= static_cast<double>(count) * taken_by(pod, sum.resource);
-}
-
-void Room::add_nodes(const NewNode& fresh, int64_t count) {
+void Room::add_pod(const PodShape& pod) {
   for (Sum& sum : sums_) {
-    sum.free += static_cast<double>(count) * room_on(fresh, sum.resource);
-    sum.offered += static_cast<double>(count) * real_amount(fresh.node.allocatable, sum.resource);
+    const double taken = taken_by(pod, sum.resource);
+    if (taken > 0) sum.free -= taken + std::max(0.0, sum.mean_pod - 1);
   }
 }
 
 void Room::remove_node(const Node& node) {
-  if (counts(node)) count_node(node, -1);
+  for (Sum& sum : sums_) {
+    const auto [offered, taken] = share_of(node, sum.resource);
+    sum.free -= usable_part(offered, taken, sum.mean_pod);
+    sum.offered -= offered;
+  }
   const int64_t cutoff = world_->settings.nodes.expendable_pods_priority_cutoff;
   for (const Pod* pod : world_->cluster.load_on(node.name).pods) {
-    if (!pod->belongs_to_node() && !pod->deleting && pod->shape->priority >= cutoff) add_pods(*pod->shape, 1);
+    if (!pod->belongs_to_node() && !pod->deleting && pod->shape->priority >= cutoff) add_pod(*pod->shape);
   }
 }
 
@@ -90,36 +112,50 @@ double Room::wanted(const Sum& sum) const {
   return std::max(real_amount(headroom.resources, sum.resource), std::round(headroom.share * sum.offered));
 }
 
-bool Room::is_short(const Sum& sum) const { return std::max(sum.free, 0.0) < wanted(sum); }
+double Room::lack(const Sum& sum) const { return wanted(sum) == 0 ? 0 : std::max(0.0, wanted(sum) - sum.free); }
 
-std::string Room::shortage(std::string_view verb) const {
-  const auto sum = std::ranges::find_if(sums_, [this](const Sum& each) { return is_short(each); });
-  if (sum == sums_.end()) return {};
-  return fmt::format("{} {} {} free, and is to keep {}", verb, format_amount(sum->resource, sum->free), sum->resource,
-                     format_amount(sum->resource, wanted(*sum)));
+const Room::Sum* Room::first_short() const {
+  const auto found = std::ranges::find_if(sums_, [this](const Sum& sum) { return lack(sum) > 0; });
+  return found == sums_.end() ? nullptr : &*found;
 }
 
-std::string Room::objection_to(const NewNode& fresh) const {
-  const std::optional<Specimen>& last_new_node = pool_->memory->specimen;
-  for (const Sum& sum : sums_) {
-    if (!is_short(sum)) continue;
-    const double offered = real_amount(fresh.node.allocatable, sum.resource);
-    // A template may promise what no real node has.
-    if (offered <= 0 || (last_new_node && amount_of(last_new_node->node.allocatable, sum.resource) <= 0))
-      return fmt::format("has no {} on its new nodes", sum.resource);
-    if (room_on(fresh, sum.resource) <= pool_->settings->headroom->share * offered)
-      return fmt::format("has too little {} left on a new node, after its DaemonSets", sum.resource);
+const Room::Sum* Room::first_that_such_a_node_helps(const NewNode& fresh) const {
+  const auto found = std::ranges::find_if(sums_, [&](const Sum& sum) {
+    return lack(sum) > 0 && room_on(fresh, sum.resource) > 0 && !last_new_node_lacks(sum.resource);
+  });
+  return found == sums_.end() ? nullptr : &*found;
+}
+
+const Room::Sum* Room::first_shorter_than_in(const Room& before) const {
+  for (size_t index = 0; index < sums_.size(); ++index) {
+    if (lack(sums_[index]) > before.lack(before.sums_[index])) return &sums_[index];
   }
-  return {};
+  return nullptr;
+}
+
+bool Room::last_new_node_lacks(const std::string& resource) const {
+  const std::optional<Specimen>& specimen = pool_->memory->specimen;
+  return specimen && amount_of(specimen->node.allocatable, resource) <= 0;
+}
+
+bool Room::belies_template(const NewNode& fresh) const {
+  return std::ranges::any_of(sums_, [&](const Sum& sum) {
+    return lack(sum) > 0 && room_on(fresh, sum.resource) > 0 && last_new_node_lacks(sum.resource);
+  });
+}
+
+std::string Room::describe(const Sum& sum) const {
+  return fmt::format("{} {} free, and is to keep {}", format_amount(sum.resource, sum.free), sum.resource,
+                     format_amount(sum.resource, wanted(sum)));
 }
 
 bool lacks_headroom(const World& world, const PoolView& pool) {
   if (!pool.settings->headroom || pool.hold || pool.pinned) return false;
   Room room(world, pool);
-  if (pool.upcoming > 0 && !room.shortage().empty()) {
+  if (pool.upcoming > 0 && room.first_short() != nullptr) {
     if (const std::optional<NewNode> fresh = new_node_of(world, pool)) room.add_nodes(*fresh, pool.upcoming);
   }
-  return !room.shortage().empty();
+  return room.first_short() != nullptr;
 }
 
 std::string format_amount(const std::string& resource, double amount) {

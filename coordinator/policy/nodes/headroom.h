@@ -1,5 +1,5 @@
-// The room that a pool keeps free, as a sum over its nodes for each resource. Where the scheduler puts a pod within the
-// pool does not change such a sum. So scale-out and scale-in always agree on it, and cannot undo each other.
+// The room that a pool keeps free, as a sum over its nodes for each resource. Scale-in reckons with the worst that the
+// scheduler can do to that sum, so it never takes away what scale-out would then order again.
 #pragma once
 
 #include "coordinator/policy/nodes/placement.h"
@@ -9,32 +9,45 @@ namespace tidewater {
 
 class Room {
  public:
-  // Of the nodes that take pods, or would if their removal were called off. The pool must have a headroom.
-  Room(const World& world, const PoolView& pool);
-
-  void add_pods(const PodShape& pod, int64_t count);
-  void add_nodes(const NewNode& fresh, int64_t count);
-  // As if all its pods stayed in the pool, since the scheduler may well see to that.
-  void remove_node(const Node& node);
-
-  // "has 2 cpu free, and is to keep 4"; empty if nothing lacks.
-  std::string shortage(std::string_view verb = "has") const;
-  // Why such nodes would not make up for that, to follow "it"; empty if they would.
-  std::string objection_to(const NewNode& fresh) const;
-
   struct Sum {
     std::string resource;
     double free = 0;
-    double offered = 0;
-    bool operator==(const Sum&) const = default;
+    double offered = 0;   // Less what the nodes' own pods take.
+    double mean_pod = 0;  // Less than this on a node is of no use, and does not count.
   };
+
+  // Of the nodes that take pods, or would if their removal were called off. The pool must have a headroom.
+  Room(const World& world, const PoolView& pool);
+
+  bool counts(const Node& node) const;
   const std::vector<Sum>& sums() const { return sums_; }
   double wanted(const Sum& sum) const;
+  double lack(const Sum& sum) const;
+
+  // With pods that request `taken` on each.
+  void add_nodes(const NewNode& fresh, int64_t count, const Resources& taken = {});
+  // It may also leave a rest that is of no use.
+  void add_pod(const PodShape& pod);
+  // As if all its pods stayed in the pool, since the scheduler may well see to that.
+  void remove_node(const Node& node);
+
+  // Null if there is none.
+  const Sum* first_short() const;
+  const Sum* first_that_such_a_node_helps(const NewNode& fresh) const;
+  const Sum* first_shorter_than_in(const Room& before) const;
+  // Whether the pool's last new node lacks something that is short, and that its template promised.
+  bool belies_template(const NewNode& fresh) const;
+  // "2 cpu free, and is to keep 4".
+  std::string describe(const Sum& sum) const;
 
  private:
-  bool counts(const Node& node) const;
-  bool is_short(const Sum& sum) const;
-  void count_node(const Node& node, double times);
+  struct Share {
+    double offered = 0;
+    double taken = 0;
+  };
+
+  Share share_of(const Node& node, const std::string& resource) const;
+  bool last_new_node_lacks(const std::string& resource) const;
 
   const World* world_;
   const PoolView* pool_;

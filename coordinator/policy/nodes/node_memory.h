@@ -31,8 +31,9 @@ struct NodeMemory {
   std::optional<EngineTime> last_marked;
   std::vector<ObjectRef> debtors;  // The controllers that may still owe a replacement for one of its pods.
   EngineTime last_eviction{};
+  int64_t surveys_missed = 0;  // In a row, because others had used up the steps.
   TIDEWATER_RECORD(NodeMemory, uid, unneeded_for, removal, removal_seen_for, finding, drain, failed_drains, last_marked,
-                   debtors, last_eviction);
+                   debtors, last_eviction, surveys_missed);
 
   bool unneeded() const { return finding && (finding->code == Code::Empty || finding->code == Code::Underutilized); }
 };

@@ -105,23 +105,26 @@ void Planner::pack_foreseen(std::vector<NodeId> open) {
   for (const Mode mode : {Mode::Active, Mode::Observe}) growth_.order(mode, loads, packer);
 }
 
-// Foreseen pods are left out, since scale-in would not keep a node that was ordered for the headroom beyond them.
+// Foreseen pods are left out, and so are pending ones on nodes that are there already. Scale-in does not count those,
+// so it would not keep a node that was ordered for the headroom beyond them.
 void Planner::keep_headroom() {
-  std::map<size_t, Room> rooms;  // By pool.
-  std::vector<std::optional<size_t>> pool_of_node = view_.pool_of_node;
-  pool_of_node.resize(placement_.layout().sites().size());
-  for (size_t pool = 0; pool < supplies_.size(); ++pool) {
-    const PoolView& view = view_.pools[pool];
-    if (view.settings->headroom && !view.hold && !view.pinned) rooms.try_emplace(pool, world_, view);
-    for (const NodeId node : supplies_[pool].planned) pool_of_node[node] = pool;
+  std::optional<std::map<NodeId, Resources>> taken;
+  for (Supply& supply : supplies_) {
+    const PoolView& pool = *supply.pool;
+    if (!pool.settings->headroom || pool.hold || pool.pinned) continue;
+    if (!taken) taken = taken_on_new_nodes();
+    growth_.keep_headroom(supply, *taken);
   }
-  for (size_t load = 0; load < loads_.size() && !rooms.empty(); ++load) {
+}
+
+std::map<NodeId, Resources> Planner::taken_on_new_nodes() const {
+  std::map<NodeId, Resources> taken;
+  for (size_t load = 0; load < loads_.size(); ++load) {
     for (const NodeId node : packer_.placed_on(load)) {
-      if (Room* room = pool_of_node[node] ? lookup(rooms, *pool_of_node[node]) : nullptr)
-        room->add_pods(placement_.shape(loads_[load].pods), 1);
+      if (node >= world_.cluster.nodes().size()) add_requests(taken[node], placement_.shape(loads_[load].pods), 1);
     }
   }
-  for (auto& [pool, room] : rooms) growth_.keep_headroom(supplies_[pool], std::move(room));
+  return taken;
 }
 
 std::string Planner::objection(const Supply& supply, ClassId pods) {
@@ -136,7 +139,7 @@ std::string Planner::objection(const Supply& supply, ClassId pods) {
 
 bool Planner::doubts(const Supply& supply) const {
   const auto first = doubts_.lower_bound({supply.pool->name(), 0});
-  return first != doubts_.end() && first->first.first == supply.pool->name();
+  return supply.lacks_promised_room || (first != doubts_.end() && first->first.first == supply.pool->name());
 }
 
 void Planner::distrust_wrong_template(Supply& supply, const Packer& packer) {

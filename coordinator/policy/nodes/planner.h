@@ -39,6 +39,7 @@ class Planner {
  private:
   void pack_foreseen(std::vector<NodeId> open);
   void keep_headroom();
+  std::map<NodeId, Resources> taken_on_new_nodes() const;
   void distrust_wrong_template(Supply& supply, const Packer& packer);
   void use_upcoming_nodes(Packer& packer);
   void call_off_removals(Packer& packer, std::set<std::string>& recalled);

@@ -65,7 +65,9 @@ void find_starting_nodes(const std::vector<const NodeCensus::Entry*>& young, Poo
 // Each place comes with whether its machine is going.
 void take_nodes(const World& world, const NodeCensus& census, std::vector<std::pair<size_t, bool>> places,
                 PoolView& pool) {
-  std::ranges::sort(places);
+  std::ranges::sort(places, {}, [](const auto& each) { return std::pair(each.first, !each.second); });
+  const auto repeats = std::ranges::unique(places, {}, &std::pair<size_t, bool>::first);  // A cloud may list one twice.
+  places.erase(repeats.begin(), repeats.end());
   std::vector<const NodeCensus::Entry*> young;
   pool.nodes.reserve(places.size());
   for (const auto& [place, going] : places) {

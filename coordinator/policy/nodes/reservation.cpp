@@ -3,6 +3,7 @@
 #include "coordinator/policy/nodes/fit/node_rules.h"
 #include "coordinator/policy/nodes/node_template.h"
 #include "coordinator/policy/replicas/decide.h"
+#include "coordinator/policy/replicas/rate_limit.h"
 
 namespace tidewater {
 namespace {
@@ -11,8 +12,7 @@ constexpr Duration kUnmeasuredNodeStart = 5min;
 
 bool is_free_to_grow(const World& world, const Scaler& scaler, const Roster& roster) {
   const bool held = (scaler.pin && scaler.pin->holds(world.wall)) || scaler.freeze.stops(true, world.wall);
-  const bool never_rises = scaler.spec.behavior && scaler.spec.behavior->up.select == PolicySelect::Disabled;
-  return mode_of(world.settings, scaler) == Mode::Active && roster.rival.empty() && !held && !never_rises;
+  return mode_of(world.settings, scaler) == Mode::Active && roster.rival.empty() && !held;
 }
 
 }  // namespace
@@ -32,7 +32,9 @@ void Lookout::add(const Scaler& scaler, const Roster& roster, const Foresight& f
   if (!is_free_to_grow(world_, scaler, roster) || sources().empty()) return;
   const auto count_by = [&](const Source& source) {
     const Duration time = source.start + world_.settings.nodes.scan_interval;
-    return std::min(scaler.spec.max_replicas, floor_within(world_, scaler.spec, foresight, replicas, time));
+    const int64_t floor =
+        std::min(scaler.spec.max_replicas, floor_within(world_, scaler.spec, foresight, replicas, time));
+    return floor > replicas ? std::min(floor, reach_within(scaler.spec, replicas, time)) : floor;
   };
   if (count_by(sources().front()) <= replicas) return;
 

@@ -1,6 +1,7 @@
 #include "coordinator/policy/nodes/scale_out.h"
 
 #include "common/text.h"
+#include "coordinator/policy/nodes/headroom.h"
 #include "coordinator/policy/nodes/planner.h"
 
 namespace tidewater {

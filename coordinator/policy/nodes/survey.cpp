@@ -27,10 +27,6 @@ int64_t fewest_nodes(const World& world, const PoolView& pool) {
   return std::max<int64_t>(pool.min, can_regrow ? 0 : 1);
 }
 
-int64_t surveys_missed(const NodeMemory& memory) {
-  return memory.finding && memory.finding->code == Code::NotExamined ? memory.finding->count : 0;
-}
-
 class Survey {
  public:
   Survey(const World& world, const ClusterView& view, const SurveyScope& scope, Placement& placement,
@@ -65,19 +61,24 @@ class Survey {
     for (const Suspect& suspect : leaving_) placement_.withdraw(placement_.id_of(*suspect.node));
     // Those that are unneeded already keep their place, or two nodes could restart each other's timers for ever.
     std::ranges::stable_sort(candidates_, {}, [](const Suspect& each) {
-      return std::tuple(each.held, !each.pool->is_over_pin(), each.memory->failed_drains, each.occupied,
-                        !each.memory->unneeded(), -each.memory->unneeded_for, -surveys_missed(*each.memory),
-                        each.share);
+      return std::tuple(each.held, !each.pool->is_over_pin(),
+                        each.memory->surveys_missed > 0 ? 0 : each.memory->failed_drains, each.occupied,
+                        !each.memory->unneeded(), -each.memory->unneeded_for, -each.memory->surveys_missed, each.share);
     });
     Rehousing rehousing(placement_, homes());
     for (const Suspect& suspect : leaving_) suspect.memory->finding = check_removal(suspect, rehousing);
     for (const Suspect& suspect : candidates_) {
+      NodeMemory& memory = *suspect.memory;
       // An empty node takes no steps, and one that was unneeded must not lose its timer.
-      if (rehousing.steps() < scope_.most_steps || world_.offline || !suspect.occupied || suspect.memory->unneeded()) {
-        suspect.memory->finding = try_removal(suspect, rehousing);
-      } else {
-        suspect.memory->finding = Reason{.code = Code::NotExamined, .count = surveys_missed(*suspect.memory) + 1};
+      if (rehousing.steps() < scope_.most_steps || world_.offline || !suspect.occupied || memory.unneeded()) {
+        memory.finding = try_removal(suspect, rehousing);
+        memory.surveys_missed = 0;
+        continue;
       }
+      ++memory.surveys_missed;
+      // Otherwise each turn of a stuck node would be two records.
+      if (!memory.finding || memory.finding->code != Code::NoPlaceToMovePods)
+        memory.finding = Reason{Code::NotExamined};
     }
   }
 
@@ -152,7 +153,7 @@ class Survey {
     return pool ? &view_.pools[*pool] : nullptr;
   }
 
-  // Takes the node and its pods' moves out of the pools' headroom, unless that leaves one short that it touches.
+  // Takes the node and its pods' moves out of the pools' headroom, unless that leaves one shorter of it.
   std::optional<Reason> spend_headroom(const Suspect& suspect, std::span<const Placement::Step> steps) {
     if (rooms_.empty()) return std::nullopt;
     std::map<const PoolView*, Room> after;
@@ -160,15 +161,19 @@ class Survey {
       const Room* room = lookup(rooms_, pool);
       return room ? &after.try_emplace(pool, *room).first->second : nullptr;
     };
-    if (Room* own = room_of(suspect.pool)) own->remove_node(*suspect.node);
+    if (Room* own = room_of(suspect.pool)) {
+      // One that takes no pods may be what keeps a pool at its maximum from getting one that does.
+      if (!own->counts(*suspect.node)) return std::nullopt;
+      own->remove_node(*suspect.node);
+    }
     for (const auto& [kind, move] : steps) {
       if (kind != Placement::StepKind::Place || pool_of(move.node) == suspect.pool) continue;
-      if (Room* other = room_of(pool_of(move.node))) other->add_pods(placement_.shape(move.pods), 1);
+      if (Room* other = room_of(pool_of(move.node))) other->add_pod(placement_.shape(move.pods));
     }
     for (const auto& [pool, room] : after) {
-      const std::string shortage = room.shortage("would have");
-      if (!shortage.empty() && room.sums() != rooms_.at(pool).sums() && !suspect.pool->is_over_pin())
-        return Reason{Code::NeededForHeadroom, fmt::format("{} {}", pool->name(), shortage)};
+      const Room::Sum* sum = room.first_shorter_than_in(rooms_.at(pool));
+      if (sum != nullptr && !suspect.pool->is_over_pin())
+        return Reason{Code::NeededForHeadroom, fmt::format("{} could have only {}", pool->name(), room.describe(*sum))};
     }
     for (auto& [pool, room] : after) rooms_.at(pool) = std::move(room);
     return std::nullopt;

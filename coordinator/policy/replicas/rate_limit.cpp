@@ -80,4 +80,18 @@ ReplicaRange rate_limit(const ScalerSpec& spec, const std::vector<ScaleEvent>& e
   return {.highest = std::max({current, 2 * count_before(events, current, now, sync_period), int64_t{4}})};
 }
 
+int64_t reach_within(const ScalerSpec& spec, int64_t current, Duration time) {
+  if (!spec.behavior) return kMostReplicas;
+  const ScalingRules& rules = spec.behavior->up;
+  if (rules.select == PolicySelect::Disabled) return current;
+  if (rules.policies.empty()) return kMostReplicas;
+  std::vector<int64_t> reaches;
+  for (const RatePolicy& policy : rules.policies) {
+    int64_t& reach = reaches.emplace_back(current);
+    for (Duration spent{}; spent <= time && reach < spec.max_replicas; spent += policy.period)
+      reach = policy_reach(policy, reach, 1);
+  }
+  return rules.select == PolicySelect::Max ? std::ranges::max(reaches) : std::ranges::min(reaches);
+}
+
 }  // namespace tidewater

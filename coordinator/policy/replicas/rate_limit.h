@@ -24,4 +24,7 @@ std::vector<ScaleEvent> recent_events(const Scaler& scaler, const Workload& targ
 ReplicaRange rate_limit(const ScalerSpec& spec, const std::vector<ScaleEvent>& events, int64_t current, WallTime now,
                         Duration sync_period);
 
+// The most that its scale-up policies let it reach within that time.
+int64_t reach_within(const ScalerSpec& spec, int64_t current, Duration time);
+
 }  // namespace tidewater

@@ -127,6 +127,19 @@ TEST(Scaling, ALateWriteIsDatedByWhenItHappened) {
   EXPECT_EQ(scene.scaler().events.at(0).time, decided + 6s);
 }
 
+TEST(Scaling, AFallThatHasWaitedTooLongIsDecidedAfreshButARiseIsNot) {
+  Scene scene({});
+  sim::Link link(scene.cluster());
+  const Action rise = scale_to_two(scene);
+  Action fall = rise;
+  ScaleEvent& change = std::get<ScaleWorkload>(fall.operation).change;
+  change.to = 0;
+  const Executor executor(link, link, [] { return 7; }, [&change] { return change.time + 11s; });
+  EXPECT_EQ(name_of(executor.execute(fall).ending), "Conflict");
+  EXPECT_EQ(scene.replicas(), 1);
+  EXPECT_EQ(name_of(executor.execute(rise).ending), "Done");
+}
+
 TEST(Scaling, IsRefusedIfTheWorkloadChangedAndLeavesNoEventBehind) {
   Scene scene({});
   sim::Link link(scene.cluster());

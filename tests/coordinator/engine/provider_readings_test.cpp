@@ -179,5 +179,15 @@ TEST(RivalAutoscaler, IsRecognisedByAGroupsUrlOrInAnotherCase) {
   }
 }
 
+TEST(ProviderReadings, AMachineThatIsListedTwiceCountsOnce) {
+  PoolScene scene;
+  scene.add_nodes(2);
+  scene.adapters = [](const Engine&, TickInput& input) {
+    for (PoolReading& reading : input.pools) reading.group->members.push_back(reading.group->members.back());
+  };
+  scene.run_for(1min);
+  EXPECT_EQ(scene.deeds(), "remove node-2");
+}
+
 }  // namespace
 }  // namespace tidewater::testing

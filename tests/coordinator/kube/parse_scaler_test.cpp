@@ -132,10 +132,17 @@ TEST(ParseScaler, AFaultInProportionalLeavesTheRestOfTheSpecInForce) {
   EXPECT_EQ(refused(R"("proportional":{"configMapRef":{"name":"../dns"}})"), "spec.proportional.configMapRef.name");
 }
 
-TEST(ParseScaler, RefusesUnknownAndUnsupportedFieldsByName) {
+TEST(ParseScaler, RefusesUnknownFieldsByName) {
   EXPECT_EQ(refused_beside_max(R"("maxReplica":5)"), "spec.maxReplica");
   EXPECT_EQ(refused_rules(R"("window":5)"), "spec.behavior.scaleUp.window");
-  EXPECT_EQ(refused_beside_max(R"("forecast":{"enabled":true})"), "spec.forecast.enabled");
+  EXPECT_EQ(refused_beside_max(R"("forecast":{"enable":true})"), "spec.forecast.enable");
+}
+
+TEST(ParseScaler, ReadsAForecastAndSpareReplicas) {
+  const ScalerSpec spec = valid_spec(R"("maxReplicas":5,"forecast":{"enabled":true},"spareReplicas":2)");
+  EXPECT_TRUE(spec.forecast);
+  EXPECT_EQ(spec.spare_replicas, 2);
+  EXPECT_EQ(refused_beside_max(R"("spareReplicas":-1)"), "spec.spareReplicas");
 }
 
 TEST(ParseScaler, TakesAnyTargetButThoseOfClusterApi) {

@@ -217,6 +217,24 @@ TEST_F(PolledObjects, TheFreezeIsCurrentOnlyWhileItCanBeRead) {
   EXPECT_EQ(poller.problem(), "");
 }
 
+TEST_F(PolledObjects, AFreezeIsReadWhileEveryOtherPollWaitsForTheBudget) {
+  client.budget().set_rate(1);
+  client.budget().spend(monotonic_now() + 1h);  // So that it is not refilled.
+  for (int i = 0; i < 3; ++i) client.budget().spend(monotonic_now());
+  std::map<ObjectRef, Scaler> scalers;
+  for (int i = 0; i < 200; ++i) {
+    const ObjectRef ref{Kind::WorkloadScaler, {"shop", std::to_string(i)}};
+    scalers[ref] = {.ref = ref, .spec = {.target = {"example.com", "Widget", ref.key.name}}};
+  }
+  ObjectPoller poller(client, options);
+  poller.follow(scalers);
+  // A new key starts in the lane that those polls fill.
+  poller.follow_priorities({.pools = {{}}, .expander = {Expander::Priority}});
+  server.put(kFreezePath, R"({"data":{"freeze-until":"2100-01-01T00:00:00Z"}})");
+  EXPECT_TRUE(sees(poller, [&] { return view.contains(freeze) && std::ranges::count(current, Kind::Priorities) > 0; }));
+  EXPECT_EQ(view.size(), 1U);
+}
+
 class PolledPriorities : public PolledObjects {
  protected:
   static constexpr const char* kPath = "/api/v1/namespaces/ca/configmaps/cluster-autoscaler-priority-expander";

@@ -31,6 +31,13 @@ TEST(RequestBudget, ScalingGoesBeforeStatusEvenIfThatAsksFirst) {
   EXPECT_NEAR(counts.at(2), 1050, 1);
 }
 
+TEST(RequestBudget, OnlyStatusRisesInRankAsItWaits) {
+  EXPECT_EQ(rank_after(Urgency::Informing, 99ms), Urgency::Informing);
+  EXPECT_EQ(rank_after(Urgency::Informing, 100ms), Urgency::Polling);
+  EXPECT_EQ(rank_after(Urgency::Informing, 300ms), Urgency::Scaling);
+  EXPECT_EQ(rank_after(Urgency::Polling, 1h), Urgency::Polling);
+}
+
 TEST(RequestBudget, RequestsThatDoNotWaitDelayScalingByAboutASecondAtMost) {
   RequestBudget budget;
   EXPECT_EQ(budget.delay(Urgency::Informing, 1h), 0s);

@@ -71,6 +71,42 @@ TEST_F(SimulateTest, AFlatLoadCostsBothTheSame) {
   EXPECT_EQ(err_.str(), "");
 }
 
+TEST_F(SimulateTest, AForecastMeetsTheThirdMorningWithItsNodes) {
+  std::string csv = "t,cores\n0,2\n";
+  for (const int64_t start : {3600, 90'000, 176'400})
+    csv += fmt::format("{},2\n{},8\n{},8\n{},2\n", start, start + 60, start + 14'400, start + 14'460);
+  const nlohmann::json both = policies(
+      csv, {.assignments = {"forecast.enabled=true"}, .pod_start = 1min, .score_after = 48h, .node_start = 3min});
+  EXPECT_EQ(both[0]["overloaded_seconds"], 0);
+  EXPECT_GT(both[1]["overloaded_seconds"], 240);
+  EXPECT_LT(both[0]["node_seconds"].get<double>(), 1.1 * both[1]["node_seconds"].get<double>());
+  EXPECT_GT(nlohmann::json::parse(out_.str())["forecast_trusted_seconds"], 17'000);
+}
+
+TEST_F(SimulateTest, BothOrderNodesForAStepAndRemoveThemAfterwardsAndHeadroomSparesTheWait) {
+  constexpr std::string_view kLongStep = "t,cores\n0,4.8\n600,4.8\n601,9\n1200,9\n1201,4.8\n4000,4.8\n";
+  for (const auto& policy : policies(kLongStep, {.node_start = 3min})) {
+    EXPECT_GT(policy["overloaded_seconds"], 180);
+    EXPECT_LT(policy["overloaded_seconds"], 240);
+  }
+  for (const auto& policy : policies(kLongStep, {.score_after = 3000s, .node_start = 3min}))
+    EXPECT_EQ(policy["node_seconds"], 2 * 1000);
+  for (const char* headroom : {"4", "25%"}) {
+    const nlohmann::json both = policies(kLongStep, {.node_start = 3min, .headroom = headroom});
+    EXPECT_LT(both[0]["overloaded_seconds"], 15);
+    EXPECT_GT(both[0]["node_seconds"], both[1]["node_seconds"]);
+  }
+}
+
+TEST_F(SimulateTest, RefusesNodesThatMakeNoSense) {
+  EXPECT_THAT(refusal({.headroom = "4"}), HasSubstr("need --node-start"));
+  EXPECT_THAT(refusal({.node_start = 1h}), HasSubstr("--node-start may be 14m at most"));
+  EXPECT_THAT(refusal({.node_start = 1min, .node_cores = 0.5}), HasSubstr("raise --node-cores"));
+  EXPECT_THAT(refusal({.node_start = 1min, .node_cores = NAN}), HasSubstr("--node-cores must be"));
+  EXPECT_THAT(refusal({.node_start = 1min, .headroom = "lots"}), HasSubstr("--headroom must be"));
+  EXPECT_THAT(refusal({.cores_per_unit = 3000, .node_start = 1min}), HasSubstr("5000 nodes"));
+}
+
 TEST_F(SimulateTest, TidewaterMeetsAStepSoonerAndBothComeBackDown) {
   const nlohmann::json both = policies(kStep);
   EXPECT_EQ(both[0]["changes"][0]["second"], 122);
