@@ -97,11 +97,14 @@ def test_kubectl_top_shows_the_containers(cluster, served, module_workloads):
     assert rows(cluster, "top", "pod", pod, "-n", module_workloads.namespace)[1][0] == pod
 
 
-def test_kubectl_top_shows_the_nodes(cluster, served):
+def test_kubectl_top_shows_the_nodes(cluster, served, module_workloads):
     shown = rows(cluster, "top", "nodes", "--no-headers")
     assert {row[0] for row in shown} == set(cluster.nodes.cgroups)
-    for _, cpu, _, used, share in shown:
-        assert re.fullmatch(r"[1-9]\d*m", cpu)
+    for name, cpu, _, used, share in shown:
+        assert re.fullmatch(r"\d+m", cpu)
+        # A node with only an agent on it can use under half a millicore.
+        if name in module_workloads.ready_pods("web").values():
+            assert int(cpu.removesuffix("m")) > LOAD_MILLICORES / 2
         assert (used, share) == (f"{memory.NODE_WORKING_SET_MIB}Mi", "25%")
     assert [row[0] for row in rows(cluster, "top", "nodes", "--no-headers", "-l", "pool=general")] \
         == list(cluster.pool_nodes())
