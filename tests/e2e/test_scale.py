@@ -18,7 +18,7 @@ def test_a_coordinator_follows_the_generated_cluster_through_every_disturbance(t
     done = subprocess.run(
         [sys.executable, REPOSITORY / "tools/bench/scale.py", "--bin", PROGRAMS, "--keep", kept, "--nodes=20",
          "--warm-seconds=0", "--steady-seconds=2", "--query-rounds=1", "--trials=1",
-         "--phases", "steady", "queries", "step", "relist", "reconnect", "mass", "replay"],
+         "--phases", "steady", "queries", "step", "relist", "reconnect", "mass", "replay", "forecasts"],
         env=ENVIRONMENT, capture_output=True, text=True, timeout=600, check=False)
     print(done.stdout, done.stderr)
     figures = {(row["phase"], row["figure"]): row["value"] for row in json.loads((kept / "figures.json").read_text())}
@@ -28,7 +28,8 @@ def test_a_coordinator_follows_the_generated_cluster_through_every_disturbance(t
                      ("reconnect", "A step afterwards, until its write")]:
         assert 0 < figures[answered] < math.inf, answered
     for fault in [("all", "Wrong decisions"), ("queries", "Unanswered"), ("generator", "Pods that found no node"),
-                  ("generator", "Requests that it could not serve"), ("replay", "Exit status of `replay --verify`")]:
+                  ("generator", "Requests that it could not serve"), ("replay", "Exit status of `replay --verify`"),
+                  ("forecasts", "Of 20 scalers, those whose forecast is not trusted")]:
         assert figures[fault] == 0, fault
     assert figures["generator", "Pods"] >= 600
     assert figures["all", "Soft taints of unneeded nodes"] >= 1, "the pools were read, and the light node was found"

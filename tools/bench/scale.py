@@ -125,10 +125,11 @@ def forecasts(table: Table, plain: Stretch, setup: Setup, options: argparse.Name
         phases.hold(rig, options.warm_seconds)
         stretch = phases.hold(rig, options.steady_seconds)
         workloads = json.loads(rig.ask_admin("/v1/status"))["workloads"]
-        asked = [json.loads(rig.ask_admin(f"/v1/why?subject={each['subject']}"))
-                 for each in workloads[::max(1, len(workloads) // SCALERS_ASKED)]]
+        subjects = [f"workload/{each['namespace']}/{each['name']}" for each in workloads]
+        asked = [json.loads(rig.ask_admin(f"/v1/why?subject={subject}"))["answer"]
+                 for subject in subjects[::max(1, len(subjects) // SCALERS_ASKED)]]
         wrong = phases.wrong_decisions(rig, rig.started)
-    untrusted = sum(answer["inputs"][0]["forecast"]["state"] != "Trusted" for answer in asked)
+    untrusted = sum([each["forecast"]["state"] for each in answer["inputs"]] != ["Trusted"] for answer in asked)
     table.add("forecasts", f"Of {len(asked)} scalers, those whose forecast is not trusted", untrusted, most=0)
     table.add("forecasts", "Counts that a forecast sets", sum(each["code"] == "Forecast" for each in workloads))
     table.add("forecasts", "Wrong decisions", wrong, most=0)
