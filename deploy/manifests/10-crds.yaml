@@ -339,6 +339,11 @@ spec:
                   type: object
                   properties:
                     enabled: {description: Whether to use a forecast., type: boolean}
+                spareReplicas:
+                  description: Keep this many replicas beyond those that the load calls for.
+                  type: integer
+                  format: int32
+                  minimum: 0
             status:
               description: What the leading coordinator last saw and decided.
               type: object

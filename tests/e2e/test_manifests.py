@@ -36,6 +36,7 @@ def try_scaler(cluster, spec):
 @pytest.mark.parametrize("spec", [
     WHOLE_HPA_SPEC,
     {"maxReplicas": 3, "mode": "Observe", "warmUpSeconds": 5, "forecast": {"enabled": False}},
+    {"maxReplicas": 3, "forecast": {"enabled": True}, "spareReplicas": 2},
     {"minReplicas": 0, "proportional": ladder((0, 0), (2, 1)) | {"nodeLabelSelector": "pool=web"}},
     {"metrics": [], "proportional": {"configMapRef": {"name": "dns-autoscaler"}}},
     {"proportional": {"linear": {"coresPerReplica": 256, "nodesPerReplica": 0.5, "min": 1, "max": 9,

@@ -21,6 +21,7 @@ node_autoscaling:
   pools:
     - &general
       name: general
+      headroom: {cpu: 2, memory: 1Gi}
       provider: aws
       id: general-asg
       min: 0
