@@ -15,6 +15,7 @@ constexpr size_t kMostObjectsInOnePiece = 10'000;
 constexpr size_t kMostPartBytes = size_t{1} << 30;
 
 using Objects = std::vector<Object>;
+using Pieces = std::vector<std::string>;
 
 Objects& given_objects(JournalEntry& entry) { return entry.input.cluster.upserted; }
 
@@ -22,11 +23,11 @@ Checkpoint& state_in(JournalEntry& entry) { return entry.checkpoint ? *entry.che
 
 Objects& kept_objects(JournalEntry& entry) { return state_in(entry).cluster.upserted; }
 
-void put_part(const JournalEntry& part, std::string& out) {
+void put_part(const JournalEntry& part, Pieces& out) {
   const std::string plain = encode(part);
   std::string frame(ZSTD_compressBound(plain.size()), '\0');
   frame.resize(ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), ZSTD_CLEVEL_DEFAULT));
-  put_text(out, frame);
+  put_text(out.emplace_back(), frame);
 }
 
 Object object_of(Object& object) { return std::move(object); }
@@ -36,7 +37,7 @@ Object object_of(const Shared<T>& shared) {
 }
 
 template <typename Items>
-void put_objects(Items&& items, Objects& (*place)(JournalEntry&), std::string& out) {
+void put_objects(Items&& items, Objects& (*place)(JournalEntry&), Pieces& out) {
   for (size_t next = 0; next < items.size();) {
     JournalEntry part;
     while (next < items.size() && place(part).size() < kObjectsPerPart) place(part).push_back(object_of(items[next++]));
@@ -45,7 +46,7 @@ void put_objects(Items&& items, Objects& (*place)(JournalEntry&), std::string& o
 }
 
 template <typename Map>
-void put_entries(Memory& memory, Map Memory::* field, size_t per_part, std::string& out) {
+void put_entries(Memory& memory, Map Memory::* field, size_t per_part, Pieces& out) {
   for (Map& all = memory.*field; !all.empty();) {
     JournalEntry part;
     Map& some = state_in(part).memory.*field;
@@ -55,8 +56,8 @@ void put_entries(Memory& memory, Map Memory::* field, size_t per_part, std::stri
 }
 
 // Takes the bulk out of the entry.
-std::string split_off_parts(JournalEntry& entry, const SharedObjects& shared) {
-  std::string parts;
+Pieces split_off_parts(JournalEntry& entry, const SharedObjects& shared) {
+  Pieces parts;
   if (given_objects(entry).size() > kMostObjectsInOnePiece)
     put_objects(std::exchange(given_objects(entry), {}), given_objects, parts);
   if (!entry.checkpoint) return parts;
@@ -71,11 +72,12 @@ std::string split_off_parts(JournalEntry& entry, const SharedObjects& shared) {
   put_entries(memory, &Memory::reported, kObjectsPerPart, parts);
   put_entries(memory, &Memory::standings, kObjectsPerPart, parts);
   // The others are copies, so they are packed and freed first.
-  std::string last_parts;
+  Pieces last_parts;
   put_objects(std::exchange(others, {}), kept_objects, last_parts);
   put_objects(shared.pods, kept_objects, parts);
+  put_objects(shared.nodes, kept_objects, parts);
   put_objects(shared.workloads, kept_objects, parts);
-  parts += last_parts;
+  std::ranges::move(last_parts, std::back_inserter(parts));
   return parts;
 }
 
@@ -102,11 +104,14 @@ Result<> merge_part(std::string_view frame, JournalEntry& entry) {
 
 }  // namespace
 
-std::string RowCodec::pack(JournalEntry entry, const SharedObjects& shared) {
+std::vector<std::string> RowCodec::pack(JournalEntry entry, const SharedObjects& shared) {
   if (entry.checkpoint) usage_codec_ = {};
-  const std::string samples = usage_codec_.pack(std::exchange(entry.input.usage, {}));
-  const std::string parts = split_off_parts(entry, shared);
-  return encode(entry).append(samples).append(parts);
+  std::vector<NodeUsage> usage = std::exchange(entry.input.usage, {});
+  // The parts come first, since they free the checkpoint's copies.
+  Pieces pieces = split_off_parts(entry, shared);
+  pieces.insert(pieces.begin(), usage_codec_.pack(std::exchange(usage, {})));
+  pieces.insert(pieces.begin(), encode(entry));
+  return pieces;
 }
 
 Result<JournalEntry> RowCodec::unpack(std::string_view row, bool follows) {

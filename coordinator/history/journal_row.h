@@ -11,7 +11,8 @@ namespace tidewater::history {
 class RowCodec {
  public:
   // `shared` has the objects of the entry's checkpoint that it does not hold itself. They come before the others.
-  std::string pack(JournalEntry entry, const SharedObjects& shared = {});
+  // The row is the pieces, one after another. Joining them would be one more copy of it.
+  std::vector<std::string> pack(JournalEntry entry, const SharedObjects& shared = {});
   // `follows`: the last call had the tick before.
   Result<JournalEntry> unpack(std::string_view row, bool follows);
 

@@ -66,7 +66,10 @@ void add_cell(std::vector<Cell>& cells, const Cell& cell, Duration step) {
   auto place = cells.end();
   while (place != cells.begin() && std::prev(place)->from >= start) --place;
   if (place == cells.end() || place->from >= start + seconds) {
-    cells.insert(place, cell);
+    const auto index = place - cells.begin();
+    // A large cluster has a hundred thousand of these open, and doubling would leave a third of their room unused.
+    if (cells.size() == cells.capacity()) cells.reserve(cells.size() + cells.size() / 8 + 1);
+    cells.insert(cells.begin() + index, cell);
     return;
   }
   *place = {std::min(place->from, cell.from), std::max(place->before, cell.before), place->known + cell.known,

@@ -12,6 +12,20 @@ namespace {
 constexpr size_t kPageBytes = size_t{2} << 20;
 constexpr int64_t kCopiedFileBytes = int64_t{32} << 20;
 
+// With all its room reserved first, since a large checkpoint would otherwise be copied each time that the batch grows.
+void put_pieces(rocksdb::WriteBatch& batch, rocksdb::ColumnFamilyHandle* table, const rocksdb::Slice& key,
+                const std::vector<std::string>& pieces) {
+  constexpr size_t kMostFramingBytes = 32;
+  const std::vector<rocksdb::Slice> slices(pieces.begin(), pieces.end());
+  size_t bytes = batch.GetDataSize() + key.size() + kMostFramingBytes;
+  for (const rocksdb::Slice& slice : slices) bytes += slice.size();
+  std::string content;
+  content.reserve(bytes);
+  content += batch.Data();
+  batch = rocksdb::WriteBatch(std::move(content));
+  batch.Put(table, rocksdb::SliceParts(&key, 1), rocksdb::SliceParts(slices.data(), static_cast<int>(slices.size())));
+}
+
 }  // namespace
 
 rocksdb::Options database_options() {
@@ -66,7 +80,7 @@ Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>&
   leading_term_ = input.term;
   for (const Row& row : series) batch.Put(database_->table(Table::Series), row.key, row.value);
   const std::string key = key_of(input.tick);
-  batch.Put(database_->table(Table::Journal), key, row_codec_.pack(std::move(entry), shared));
+  put_pieces(batch, database_->table(Table::Journal), key, row_codec_.pack(std::move(entry), shared));
   const auto bytes = static_cast<int64_t>(batch.GetDataSize());
   database_->logged_bytes += bytes;
   if (bytes > database_->largest_tick_bytes) database_->largest_tick_bytes = bytes;

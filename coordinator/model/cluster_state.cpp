@@ -63,6 +63,7 @@ std::vector<Object> SharedObjects::copied_before(std::vector<Object> others) con
   std::vector<Object> all;
   all.reserve(size() + others.size());
   for (const Shared<Pod>& pod : pods) all.emplace_back(*pod);
+  for (const Shared<Node>& node : nodes) all.emplace_back(*node);
   for (const Shared<Workload>& workload : workloads) all.emplace_back(*workload);
   std::ranges::move(others, std::back_inserter(all));
   return all;
@@ -74,6 +75,8 @@ ClusterChanges ClusterState::snapshot() const {
 
 SharedObjects ClusterState::shared_objects() const {
   SharedObjects shared{{pods_.begin(), pods_.end()}};
+  shared.nodes.reserve(shared_nodes_.size());
+  for (const auto& [name, node] : shared_nodes_) shared.nodes.push_back(node);
   shared.workloads.reserve(workloads_.size());
   for (const auto& [ref, workload] : workloads_) shared.workloads.push_back(workload);
   return shared;
@@ -81,12 +84,10 @@ SharedObjects ClusterState::shared_objects() const {
 
 ClusterChanges ClusterState::unshared_objects() const {
   ClusterChanges all{.current_kinds = current_kinds_};
-  all.upserted.reserve(nodes_.size() + scalers_.size() + pool_states_.size() + config_maps_.size() +
-                       pool_objects_.size() + 1);
+  all.upserted.reserve(scalers_.size() + pool_states_.size() + config_maps_.size() + pool_objects_.size() + 1);
   const auto append = [&all](const auto& objects) {
     for (const auto& entry : objects) all.upserted.emplace_back(entry.second);
   };
-  append(nodes_);
   append(scalers_);
   append(pool_states_);
   append(config_maps_);
@@ -193,7 +194,7 @@ void ClusterState::add(const Object& object) {
   std::visit(Overloaded{
                  [this](const Pod& pod) { add_pod(pod); },
                  [this](const Node& node) {
-                   nodes_.emplace(node.name, node);
+                   nodes_.emplace(node.name, *shared_nodes_.emplace(node.name, node).first->second);
                    changes_.note(kNodesTopic);
                  },
                  [this](const Workload& workload) {
@@ -252,6 +253,7 @@ void ClusterState::remove(const ObjectRef& ref) {
       break;
     case Kind::Node:
       nodes_.erase(ref.key.name);
+      shared_nodes_.erase(ref.key.name);
       changes_.note(kNodesTopic);
       break;
     case Kind::Deployment:

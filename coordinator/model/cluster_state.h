@@ -32,12 +32,15 @@ inline constexpr int64_t kLargestRequest = int64_t{1} << 48;
 void add_requests(Resources& total, const PodShape& shape, int64_t times);
 int64_t amount_of(const Resources& resources, const std::string& name);
 
+using NodesByName = std::map<std::string, const Node&>;
+
 // The most numerous objects, not copied. Another thread may read them.
 struct SharedObjects {
   std::vector<Shared<Pod>> pods;
+  std::vector<Shared<Node>> nodes;
   std::vector<Shared<Workload>> workloads;
 
-  size_t size() const { return pods.size() + workloads.size(); }
+  size_t size() const { return pods.size() + nodes.size() + workloads.size(); }
   // These, and then the others.
   std::vector<Object> copied_before(std::vector<Object> others) const;
 };
@@ -59,7 +62,7 @@ class ClusterState {
   // The first of `kinds` whose view is incomplete or stale, if any.
   std::optional<Kind> lacks(std::initializer_list<Kind> kinds) const;
 
-  const std::map<std::string, Node>& nodes() const { return nodes_; }
+  const NodesByName& nodes() const { return nodes_; }
   const std::map<ObjectRef, Scaler>& scalers() const { return scalers_; }
   const Node* node(const std::string& name) const;
   const Workload* workload(const ObjectRef& ref) const;
@@ -141,7 +144,8 @@ class ClusterState {
   std::vector<Kind> current_kinds_;
   std::set<Shared<Pod>, KeyOrder> pods_;
   std::vector<Shared<Pod>> retired_pods_;
-  std::map<std::string, Node> nodes_;
+  std::map<std::string, Shared<Node>> shared_nodes_;
+  NodesByName nodes_;  // The same ones.
   std::map<ObjectRef, Shared<Workload>> workloads_;
   std::map<ObjectRef, Scaler> scalers_;
   std::map<std::string, PoolState> pool_states_;

@@ -33,7 +33,7 @@ int64_t replicas_for(const Ladder& ladder, const SizeFacts& size) {
 
 }  // namespace
 
-SizeFacts size_replicas(const Proportional& proportional, const std::map<std::string, Node>& nodes) {
+SizeFacts size_replicas(const Proportional& proportional, const NodesByName& nodes) {
   SizeFacts size;
   int64_t millicores = 0;
   for (const auto& [name, node] : nodes) {

@@ -71,6 +71,13 @@ TEST(Config, ReadsEveryKey) {
   EXPECT_EQ(config.settings.nodes, (NodeSettings{"prod-1", 1min, 2min, 4s, 6s, false, 7, pools}));
 }
 
+TEST(Config, LimitsTheRateOfRequestsWithinARange) {
+  EXPECT_EQ(parsed("").requests_per_second, 200);
+  EXPECT_EQ(parsed("api_server: {requests_per_second: '50'}").requests_per_second, 50);
+  expect_errors({{"api_server: {requests_per_second: 19}", "f:1: api_server.requests_per_second: "},
+                 {"api_server: {qps: 50}", "f:1: api_server.qps: "}});
+}
+
 TEST(Config, GoingActiveForPodsLeavesPoolsObserved) {
   EXPECT_EQ(parsed("mode: active\n" + with_pool("min: 0")).settings.nodes.pools.at(0).mode, Mode::Observe);
 }

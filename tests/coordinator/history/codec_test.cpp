@@ -90,14 +90,17 @@ TEST(RowCodec, ALargeTickComesBackFromItsPartsAndADamagedPartIsAnError) {
     memory.scalers[{Kind::WorkloadScaler, {"shop", name}}].target_uid = name;
     memory.reported[{Kind::WorkloadScaler, {"shop", name}}].repeats = i;
     memory.standings[{SubjectKind::Node, {"", name}}].tick = i;
+    shared.nodes.emplace_back(Node{name});
     shared.workloads.emplace_back(Workload{.uid = name});
   }
   entry.input.usage = {{.node = "a", .pods = {PodUsage{"pod", 5}}}};
-  std::string row = RowCodec().pack(entry, shared);
+  std::string row;
+  for (const std::string& piece : RowCodec().pack(entry, shared)) row += piece;
 
   std::vector<Object>& objects = entry.checkpoint->cluster.upserted;
   std::vector<Object> others = std::exchange(objects, {});
   for (const Shared<Pod>& pod : shared.pods) objects.emplace_back(*pod);
+  for (const Shared<Node>& node : shared.nodes) objects.emplace_back(*node);
   for (const Shared<Workload>& workload : shared.workloads) objects.emplace_back(*workload);
   objects.insert(objects.end(), others.begin(), others.end());
   EXPECT_TRUE(RowCodec().unpack(row, false).value() == entry);

@@ -62,38 +62,42 @@ std::map<std::string, Node> nodes_of(int count, int64_t millicores) {
   return nodes;
 }
 
+SizeFacts size_for(const Proportional& settings, const std::map<std::string, Node>& nodes) {
+  return size_replicas(settings, {nodes.begin(), nodes.end()});
+}
+
 TEST(ClusterSize, ALadderTakesTheHigherOfItsTwoRungs) {
   Proportional dns{.ladder = Ladder{.cores = {{1, 1}, {64, 3}, {512, 5}}, .nodes = {{1, 1}, {2, 2}}}};
-  EXPECT_EQ(size_replicas(dns, {}), (SizeFacts{0, 0, 1}));
-  EXPECT_EQ(size_replicas(dns, nodes_of(16, 3920)), (SizeFacts{16, 63, 2}));
-  EXPECT_EQ(size_replicas(dns, nodes_of(16, 3950)), (SizeFacts{16, 64, 3}));
+  EXPECT_EQ(size_for(dns, {}), (SizeFacts{0, 0, 1}));
+  EXPECT_EQ(size_for(dns, nodes_of(16, 3920)), (SizeFacts{16, 63, 2}));
+  EXPECT_EQ(size_for(dns, nodes_of(16, 3950)), (SizeFacts{16, 64, 3}));
 
   auto nodes = nodes_of(3, 1000);
   nodes["0"].cordoned = true;
   nodes["1"].ready = Truth::Unknown;
   nodes["2"].labels = {{"pool", "web"}};
-  EXPECT_EQ(size_replicas(dns, nodes).nodes, 1);
+  EXPECT_EQ(size_for(dns, nodes).nodes, 1);
   dns.include_unschedulable_nodes = true;
-  EXPECT_EQ(size_replicas(dns, nodes).nodes, 3);
+  EXPECT_EQ(size_for(dns, nodes).nodes, 3);
   dns.node_selector = parse_selector("pool!=web").value();
-  EXPECT_EQ(size_replicas(dns, nodes).nodes, 2);
+  EXPECT_EQ(size_for(dns, nodes).nodes, 2);
 }
 
 TEST(ClusterSize, CordonedAndJoiningNodesCountOnlyIfAskedFor) {
   Proportional dns{.ladder = Ladder{.cores = {{1, 1}, {64, 3}, {512, 5}, {1024, 7}}, .nodes = {{1, 1}, {2, 2}}}};
   auto joining = nodes_of(2, 16'000);
   joining["1"].ready = Truth::False;
-  EXPECT_EQ(size_replicas(dns, joining).replicas, 1);
+  EXPECT_EQ(size_for(dns, joining).replicas, 1);
   auto cordoned = nodes_of(40, 16'000);
   for (int i = 0; i < 37; ++i) cordoned[std::to_string(i)].cordoned = true;
-  EXPECT_EQ(size_replicas(dns, cordoned).replicas, 2);
+  EXPECT_EQ(size_for(dns, cordoned).replicas, 2);
   dns.include_unschedulable_nodes = true;
-  EXPECT_EQ(size_replicas(dns, cordoned).replicas, 5);
+  EXPECT_EQ(size_for(dns, cordoned).replicas, 5);
 }
 
 TEST(ClusterSize, LinearRoundsUpWithinItsBounds) {
   const auto replicas = [](const Linear& linear, int count) {
-    return size_replicas({.linear = linear}, nodes_of(count, 4000)).replicas;
+    return size_for({.linear = linear}, nodes_of(count, 4000)).replicas;
   };
   EXPECT_EQ(replicas({.cores_per_replica = 16, .nodes_per_replica = 8}, 9), 3);
   EXPECT_EQ(replicas({.nodes_per_replica = 0.7}, 21), 31);
