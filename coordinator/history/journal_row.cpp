@@ -15,7 +15,6 @@ constexpr size_t kMostObjectsInOnePiece = 10'000;
 constexpr size_t kMostPartBytes = size_t{1} << 30;
 
 using Objects = std::vector<Object>;
-using Pieces = std::vector<std::string>;
 
 Objects& given_objects(JournalEntry& entry) { return entry.input.cluster.upserted; }
 
@@ -23,11 +22,13 @@ Checkpoint& state_in(JournalEntry& entry) { return entry.checkpoint ? *entry.che
 
 Objects& kept_objects(JournalEntry& entry) { return state_in(entry).cluster.upserted; }
 
-void put_part(const JournalEntry& part, Pieces& out) {
+void put_part(const JournalEntry& part, const RowSink& out) {
   const std::string plain = encode(part);
   std::string frame(ZSTD_compressBound(plain.size()), '\0');
   frame.resize(ZSTD_compress(frame.data(), frame.size(), plain.data(), plain.size(), ZSTD_CLEVEL_DEFAULT));
-  put_text(out.emplace_back(), frame);
+  std::string text;
+  put_text(text, frame);
+  out(text);
 }
 
 Object object_of(Object& object) { return std::move(object); }
@@ -37,7 +38,7 @@ Object object_of(const Shared<T>& shared) {
 }
 
 template <typename Items>
-void put_objects(Items&& items, Objects& (*place)(JournalEntry&), Pieces& out) {
+void put_objects(Items&& items, Objects& (*place)(JournalEntry&), const RowSink& out) {
   for (size_t next = 0; next < items.size();) {
     JournalEntry part;
     while (next < items.size() && place(part).size() < kObjectsPerPart) place(part).push_back(object_of(items[next++]));
@@ -46,7 +47,7 @@ void put_objects(Items&& items, Objects& (*place)(JournalEntry&), Pieces& out) {
 }
 
 template <typename Map>
-void put_entries(Memory& memory, Map Memory::* field, size_t per_part, Pieces& out) {
+void put_entries(Memory& memory, Map Memory::* field, size_t per_part, const RowSink& out) {
   for (Map& all = memory.*field; !all.empty();) {
     JournalEntry part;
     Map& some = state_in(part).memory.*field;
@@ -55,30 +56,46 @@ void put_entries(Memory& memory, Map Memory::* field, size_t per_part, Pieces& o
   }
 }
 
-// Takes the bulk out of the entry.
-Pieces split_off_parts(JournalEntry& entry, const SharedObjects& shared) {
-  Pieces parts;
-  if (given_objects(entry).size() > kMostObjectsInOnePiece)
-    put_objects(std::exchange(given_objects(entry), {}), given_objects, parts);
-  if (!entry.checkpoint) return parts;
-  Objects others = std::exchange(kept_objects(entry), {});
-  if (shared.size() + others.size() <= kMostObjectsInOnePiece) {
-    kept_objects(entry) = shared.copied_before(std::move(others));
-    return parts;
+// What goes into parts.
+struct Bulk {
+  Objects given;
+  bool of_checkpoint = false;
+  Memory memory;
+  Objects kept;
+};
+
+Bulk take_bulk(JournalEntry& entry, const SharedObjects& shared) {
+  Bulk bulk;
+  if (given_objects(entry).size() > kMostObjectsInOnePiece) bulk.given.swap(given_objects(entry));
+  if (!entry.checkpoint) return bulk;
+  bulk.of_checkpoint = shared.size() + kept_objects(entry).size() > kMostObjectsInOnePiece;
+  if (!bulk.of_checkpoint) {
+    kept_objects(entry) = shared.copied_before(std::move(kept_objects(entry)));
+    return bulk;
   }
+  bulk.kept.swap(kept_objects(entry));
   Memory& memory = entry.checkpoint->memory;
-  put_entries(memory, &Memory::usage, kLargeEntriesPerPart, parts);
-  put_entries(memory, &Memory::scalers, kLargeEntriesPerPart, parts);
-  put_entries(memory, &Memory::reported, kObjectsPerPart, parts);
-  put_entries(memory, &Memory::standings, kObjectsPerPart, parts);
+  bulk.memory.usage.swap(memory.usage);
+  bulk.memory.scalers.swap(memory.scalers);
+  bulk.memory.reported.swap(memory.reported);
+  bulk.memory.standings.swap(memory.standings);
+  return bulk;
+}
+
+void put_bulk(Bulk bulk, const SharedObjects& shared, const RowSink& out) {
+  put_objects(std::exchange(bulk.given, {}), given_objects, out);
+  if (!bulk.of_checkpoint) return;
+  put_entries(bulk.memory, &Memory::usage, kLargeEntriesPerPart, out);
+  put_entries(bulk.memory, &Memory::scalers, kLargeEntriesPerPart, out);
+  put_entries(bulk.memory, &Memory::reported, kObjectsPerPart, out);
+  put_entries(bulk.memory, &Memory::standings, kObjectsPerPart, out);
   // The others are copies, so they are packed and freed first.
-  Pieces last_parts;
-  put_objects(std::exchange(others, {}), kept_objects, last_parts);
-  put_objects(shared.pods, kept_objects, parts);
-  put_objects(shared.nodes, kept_objects, parts);
-  put_objects(shared.workloads, kept_objects, parts);
-  std::ranges::move(last_parts, std::back_inserter(parts));
-  return parts;
+  std::string last_parts;
+  put_objects(std::exchange(bulk.kept, {}), kept_objects, [&last_parts](std::string_view part) { last_parts += part; });
+  put_objects(shared.pods, kept_objects, out);
+  put_objects(shared.nodes, kept_objects, out);
+  put_objects(shared.workloads, kept_objects, out);
+  out(last_parts);
 }
 
 Result<> merge_part(std::string_view frame, JournalEntry& entry) {
@@ -104,14 +121,13 @@ Result<> merge_part(std::string_view frame, JournalEntry& entry) {
 
 }  // namespace
 
-std::vector<std::string> RowCodec::pack(JournalEntry entry, const SharedObjects& shared) {
+void RowCodec::pack(JournalEntry entry, const SharedObjects& shared, const RowSink& out) {
   if (entry.checkpoint) usage_codec_ = {};
   std::vector<NodeUsage> usage = std::exchange(entry.input.usage, {});
-  // The parts come first, since they free the checkpoint's copies.
-  Pieces pieces = split_off_parts(entry, shared);
-  pieces.insert(pieces.begin(), usage_codec_.pack(std::exchange(usage, {})));
-  pieces.insert(pieces.begin(), encode(entry));
-  return pieces;
+  Bulk bulk = take_bulk(entry, shared);
+  out(encode(std::exchange(entry, {})));
+  out(usage_codec_.pack(std::exchange(usage, {})));
+  put_bulk(std::move(bulk), shared, out);
 }
 
 Result<JournalEntry> RowCodec::unpack(std::string_view row, bool follows) {

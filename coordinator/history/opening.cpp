@@ -9,6 +9,7 @@
 #include "coordinator/history/codec.h"
 #include "coordinator/history/database.h"
 #include "coordinator/history/folder.h"
+#include "coordinator/history/slices.h"
 
 namespace tidewater::history {
 namespace {
@@ -45,6 +46,7 @@ std::optional<std::string> last_tick_in_file(const std::filesystem::path& file) 
   if (reader.GetTableProperties()->column_family_name != kJournalName) return std::nullopt;
   const std::unique_ptr<rocksdb::Iterator> row(reader.NewIterator({}));
   row->SeekToLast();
+  while (row->Valid() && is_slice(row->key())) row->Prev();  // Its row may never have been finished.
   return row->Valid() ? std::optional(row->key().ToString()) : std::nullopt;
 }
 

@@ -5,26 +5,13 @@
 
 #include "coordinator/history/codec.h"
 #include "coordinator/history/database.h"
+#include "coordinator/history/slices.h"
 
 namespace tidewater::history {
 namespace {
 
 constexpr size_t kPageBytes = size_t{2} << 20;
 constexpr int64_t kCopiedFileBytes = int64_t{32} << 20;
-
-// With all its room reserved first, since a large checkpoint would otherwise be copied each time that the batch grows.
-void put_pieces(rocksdb::WriteBatch& batch, rocksdb::ColumnFamilyHandle* table, const rocksdb::Slice& key,
-                const std::vector<std::string>& pieces) {
-  constexpr size_t kMostFramingBytes = 32;
-  const std::vector<rocksdb::Slice> slices(pieces.begin(), pieces.end());
-  size_t bytes = batch.GetDataSize() + key.size() + kMostFramingBytes;
-  for (const rocksdb::Slice& slice : slices) bytes += slice.size();
-  std::string content;
-  content.reserve(bytes);
-  content += batch.Data();
-  batch = rocksdb::WriteBatch(std::move(content));
-  batch.Put(table, rocksdb::SliceParts(&key, 1), rocksdb::SliceParts(slices.data(), static_cast<int>(slices.size())));
-}
 
 }  // namespace
 
@@ -79,9 +66,11 @@ Result<> Store::append(JournalEntry entry, bool durable, const std::vector<Row>&
   }
   leading_term_ = input.term;
   for (const Row& row : series) batch.Put(database_->table(Table::Series), row.key, row.value);
-  const std::string key = key_of(input.tick);
-  put_pieces(batch, database_->table(Table::Journal), key, row_codec_.pack(std::move(entry), shared));
-  const auto bytes = static_cast<int64_t>(batch.GetDataSize());
+  SliceWriter row(*database_->db, database_->table(Table::Journal), key_of(input.tick));
+  row_codec_.pack(std::move(entry), shared, [&row](std::string_view piece) { row.append(piece); });
+  const Result<int64_t> sliced_bytes = row.finish(batch);
+  if (!sliced_bytes) return fail(sliced_bytes.error());
+  const int64_t bytes = *sliced_bytes + static_cast<int64_t>(batch.GetDataSize());
   database_->logged_bytes += bytes;
   if (bytes > database_->largest_tick_bytes) database_->largest_tick_bytes = bytes;
   const auto lock = series.empty() ? std::unique_lock<std::mutex>() : std::unique_lock(database_->series_writes);
@@ -115,8 +104,15 @@ Result<std::vector<Row>> Store::page(const RowRange& range) const {
   std::vector<Row> rows;
   rocksdb::ColumnFamilyHandle* table = database_->table(range.table);
   if (!table) return rows;
-  const rocksdb::Slice from(range.from);
-  const rocksdb::Slice before(range.before);
+  // A bound that is just after a row's key must be after its slices too.
+  const bool sliced = range.table == Table::Journal;
+  const auto bound = [sliced](const std::string& key) {
+    return sliced && is_slice(key) ? key_of(number_in(key) + 1) : key;
+  };
+  const std::string lower = bound(range.from);
+  const std::string upper = bound(range.before);
+  const rocksdb::Slice from(lower);
+  const rocksdb::Slice before(upper);
   rocksdb::ReadOptions options;
   options.iterate_lower_bound = &from;
   if (!before.empty()) options.iterate_upper_bound = &before;
@@ -124,9 +120,13 @@ Result<std::vector<Row>> Store::page(const RowRange& range) const {
   const std::unique_ptr<rocksdb::Iterator> row(database_->db->NewIterator(options, table));
   range.backward ? row->SeekToLast() : row->SeekToFirst();
   for (size_t bytes = 0; row->Valid(); range.backward ? row->Prev() : row->Next()) {
-    rows.push_back({row->key().ToString(), row->value().ToString()});
-    bytes += row->key().size() + row->value().size();
-    if (bytes >= kPageBytes || rows.size() >= range.most_rows) break;
+    std::optional<Row> next = sliced && is_slice(row->key()) ? join_slices(*row, range.backward)
+                                                             : Row{row->key().ToString(), row->value().ToString()};
+    if (next) {
+      bytes += next->key.size() + next->value.size();
+      rows.push_back(std::move(*next));
+    }
+    if (bytes >= kPageBytes || rows.size() >= range.most_rows || !row->Valid()) break;
   }
   return checked(row->status()).map([&rows] { return std::move(rows); });
 }

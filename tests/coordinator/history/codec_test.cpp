@@ -95,7 +95,7 @@ TEST(RowCodec, ALargeTickComesBackFromItsPartsAndADamagedPartIsAnError) {
   }
   entry.input.usage = {{.node = "a", .pods = {PodUsage{"pod", 5}}}};
   std::string row;
-  for (const std::string& piece : RowCodec().pack(entry, shared)) row += piece;
+  RowCodec().pack(entry, shared, [&row](std::string_view piece) { row += piece; });
 
   std::vector<Object>& objects = entry.checkpoint->cluster.upserted;
   std::vector<Object> others = std::exchange(objects, {});
