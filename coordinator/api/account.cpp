@@ -113,7 +113,7 @@ std::string arithmetic_of(const MetricFacts& facts, int64_t current) {
 
 std::string expectation_in(const MetricFacts& facts) {
   const ForecastFacts& forecast = *facts.forecast;
-  return fmt::format("its {} cycle brings {} up to {} in all within {}", to_lower(name_of(forecast.cycle)),
+  return fmt::format("its {} cycle expects a total {} of {} within {}", to_lower(name_of(forecast.cycle)),
                      to_string(facts.metric), amount_in(facts.metric, forecast.demand),
                      format_duration(forecast.horizon));
 }

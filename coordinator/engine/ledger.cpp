@@ -27,12 +27,6 @@ bool is_news(const Standing& old, const Verdict& verdict, Disposition dispositio
   const Reason& reason = verdict.reason;
   if (old.disposition != disposition || old.verdict.reason.code != reason.code) return true;
   if (old.verdict.reason.warnings != reason.warnings) return true;
-  const auto trust_in = [](const MetricFacts& facts) {
-    return facts.forecast ? facts.forecast->trust : Trust::Learning;
-  };
-  const bool same_metrics = old.verdict.reason.metrics.size() == reason.metrics.size();
-  if (same_metrics && !std::ranges::equal(old.verdict.reason.metrics, reason.metrics, {}, trust_in, trust_in))
-    return true;
   const bool names_a_field = reason.code == Code::InvalidSpec || reason.code == Code::InvalidProportional;
   if (names_a_field && old.verdict.reason.detail != reason.detail) return true;
   // The size that a claim would get follows its fill rate.

@@ -44,7 +44,7 @@ def run_all(jobs: Sequence[Callable[[], Run]]) -> list[Run]:
         return list(pool.map(lambda job: job(), jobs))
 
 
-def judged(bench: Bench, name: str, pairs: Sequence[tuple[Policy, Policy]], targets: dict[str, float]) -> list[list[str]]:
+def judged(bench: Bench, name: str, pairs: Sequence[Run], targets: dict[str, float]) -> list[list[str]]:
     rows = []
     for figure, most in targets.items():
         ours, baseline = (sum(pair[side][figure] for pair in pairs) for side in (0, 1))
@@ -80,8 +80,8 @@ def measure_crane(bench: Bench, text: bytes) -> None:
     run = partial(run_file, bench, text, "--cores-per-unit", "0.2")
     (ours, stock_80), (_, stock_60), (plain, _) = run_all(
         [partial(run, *target(80), *FORECAST), partial(run, *target(60)), partial(run, *target(80))])
-    print_table("Crane: a forecast at 80% against stock at 60%", HEADINGS,
-                judged(bench, "`crane_input0.csv`", [(ours, stock_60)], {"overloaded_seconds": 1, "replica_seconds": 0.8}))
+    print_table("Crane: a forecast at 80% against stock at 60%", HEADINGS, judged(
+        bench, "`crane_input0.csv`", [(ours, stock_60)], {"overloaded_seconds": 1, "replica_seconds": 0.8}))
     print_table("Crane: each policy", ("Policy", *list(NAMES.values())[:2], "Writes"), policy_rows({
         "Stock at 60%": stock_60, "Stock at 80%": stock_80, "Tidewater at 80%": plain, "With a forecast": ours}))
 

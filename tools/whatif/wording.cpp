@@ -186,9 +186,10 @@ void remark_on_forecasts(const Comparison& comparison, const Changes& changes, R
   }
   remarks.about(listed(names[ForecastAdvice::TurnOn]),
                 "Turn the forecast on for {}. A live one starts afresh, and is first used after two days.");
-  if (changes.of_spec.size() + changes.of_settings.size() > 1 && !names[ForecastAdvice::TurnOn].empty())
+  if (changes.of_spec.size() + changes.of_settings.size() > 1 && !names[ForecastAdvice::TurnOn].empty()) {
     remarks.lines.emplace_back(
         "That gain is of all the changes together; run it without the forecast to see its part.");
+  }
   remarks.about(
       listed(names[ForecastAdvice::NoGain]),
       "The forecast is trusted, but gains too little in this span, for {}. It may allow a higher target; try one "

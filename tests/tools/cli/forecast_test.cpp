@@ -22,10 +22,11 @@ TEST(RecordedForecast, OutlastsARestartIsExplainedAndPlottedAndReplaysExactly) {
   scene.run_for(23min);
 
   EXPECT_THAT(scene.why("shop/web", start + 25h + 20s), HasSubstr("not used yet"));
-  EXPECT_THAT(scene.why("shop/web", scene.now()),
-              AllOf(HasSubstr("stays at 9 replicas: a forecast sets that, since its daily cycle brings cpu up to"),
-                    HasSubstr("which calls for at least 9 (pods start in "),
-                    HasSubstr("the load needs 1.89 pods on target, plus 1 spare, so 3")));
+  EXPECT_THAT(
+      scene.why("shop/web", scene.now()),
+      AllOf(HasSubstr("stays at 9 replicas: a forecast sets that, since its daily cycle expects a total cpu of"),
+            HasSubstr("which calls for at least 9 (pods start in "),
+            HasSubstr("the load needs 1.89 pods on target, plus 1 spare, so 3")));
   const Json answer = scene.why_json("shop/web", scene.now());
   EXPECT_EQ(answer.at("code"), "Forecast");
   EXPECT_EQ(answer.at("inputs").at(0).at("forecast").at("state"), "Trusted");
