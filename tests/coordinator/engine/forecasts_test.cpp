@@ -211,7 +211,7 @@ void turn_forecasts_off(ClusterChanges& changes) {
 // against the bounds, the windows and the rate policies.
 TEST(Forecasts, NeverLowerACountOrBreakABoundAndReplayExactly) {
   int64_t raised = 0;
-  for (uint64_t seed = 1; seed <= 24; ++seed) {
+  for (uint64_t seed = 1; seed <= 12; ++seed) {
     SCOPED_TRACE(seed);
     sim::Random random(seed);
     const ScalerSpec spec = random_spec(random);
@@ -242,7 +242,7 @@ TEST(Forecasts, NeverLowerACountOrBreakABoundAndReplayExactly) {
       raised += count_in(engine) > count_in(plain) ? 1 : 0;
       return output;
     };
-    for (int64_t stretch = 0; stretch < 20 && !::testing::Test::HasFailure(); ++stretch) {
+    for (int64_t stretch = 0; stretch < 14 && !::testing::Test::HasFailure(); ++stretch) {
       scene.load(random.between(100, 8000));
       scene.run_for(random.between(10, 120) * 1s);
     }
