@@ -12,7 +12,8 @@ namespace {
 using Ticks = std::vector<uint64_t>;
 
 JournalEntry entry_of(uint64_t tick, size_t bytes) {
-  return {.checkpoint = Checkpoint{}, .input = {.tick = tick, .settings_error = std::string(bytes, 'a' + tick)}};
+  return {.checkpoint = Checkpoint{},
+          .input = {.tick = tick, .settings_error = std::string(bytes, static_cast<char>('a' + tick))}};
 }
 
 Ticks ticks_in(const Store& store, RowRange range) {
@@ -52,10 +53,8 @@ TEST(Slices, ARowThatWasCutShortIsNotThereAndItsTickCanBeWrittenAgain) {
     const TempDir folder;
     const std::shared_ptr<Store> store = Store::open(folder.path(), "a").value();
     ASSERT_TRUE(store->append(entry_of(1, 10), false));
-    std::vector<Row> unfinished;
     for (uint64_t index = 0; index < 3; ++index)
-      unfinished.push_back({key_of(2) + key_of(index), std::string("x\0", 2)});
-    ASSERT_TRUE(store->put(Table::Journal, unfinished));
+      ASSERT_TRUE(store->put(Table::Journal, {{key_of(2) + key_of(index), std::string("x\0", 2)}}));
     EXPECT_EQ(ticks_in(*store, {}), Ticks{1});
     EXPECT_EQ(ticks_in(*store, {.backward = true}), Ticks{1});
 
