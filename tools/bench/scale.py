@@ -113,7 +113,7 @@ def growth(table: Table, large: Stretch, setup: Setup, options: argparse.Namespa
         small = phases.hold(rig, min(options.steady_seconds, 60))
     table.add("growth", f"CPU at {rig.nodes:,} nodes", small.cores, "cores")
     table.add("growth", f"Peak RSS at {rig.nodes:,} nodes", small.peak_rss_mib, "MiB")
-    table.add("growth", "CPU, at ten times that", large.cores / small.cores, "times", MOST_GROWTH)
+    table.add("growth", "CPU, at ten times that", large.cores_over(small), "times", MOST_GROWTH)
     table.add("growth", "Peak RSS, at ten times that", large.peak_rss_mib / small.peak_rss_mib, "times", MOST_GROWTH)
 
 
@@ -136,7 +136,7 @@ def forecasts(table: Table, plain: Stretch, setup: Setup, options: argparse.Name
     table.add("forecasts", "Median tick", stretch.tick_ms(0.5), "ms")
     table.add("forecasts", "p99 tick", stretch.tick_ms(0.99), "ms")
     table.add_cost("forecasts", stretch)
-    table.add("forecasts", "CPU, against steady", stretch.cores / plain.cores, "times", MOST_RISE_WITH_FORECASTS)
+    table.add("forecasts", "CPU, against steady", stretch.cores_over(plain), "times", MOST_RISE_WITH_FORECASTS)
     table.add("forecasts", "Peak RSS, against steady", stretch.peak_rss_mib / plain.peak_rss_mib, "times",
               MOST_RISE_WITH_FORECASTS)
 

@@ -16,6 +16,10 @@ class Stretch:
         first, last = self.readings[0], self.readings[-1]
         return (last.cpu_seconds - first.cpu_seconds) / (last.time - first.time)
 
+    def cores_over(self, other: "Stretch") -> float:
+        """The kernel counts in steps of 10 ms, so a short stretch of a small cluster can show no CPU at all."""
+        return self.cores / other.cores if other.cores else math.inf
+
     @property
     def peak_rss_mib(self) -> float:
         """The kernel's mark misses no peak, but tells only of one that is higher than all before."""
