@@ -18,6 +18,12 @@ bool is_same_demand(const Metric& one, const Metric& other) {
          one.selector == other.selector && one.object == other.object;
 }
 
+template <typename Forecasts>
+auto find_demand(Forecasts& forecasts, const Metric& metric) {
+  return std::ranges::find_if(
+      forecasts, [&metric](const MetricForecast& each) { return is_same_demand(each.forecast.metric, metric); });
+}
+
 void time_pod_starts(const World& world, const Roster& roster, Foresight& foresight) {
   const WallTime since = std::exchange(foresight.pods_timed, world.wall);
   std::vector<Duration> times;
@@ -47,14 +53,12 @@ int64_t floor_for(const World& world, const ScalerSpec& spec, int64_t demand, do
 }  // namespace
 
 MetricForecast& Foresight::of(const Metric& metric) {
-  const auto known = std::ranges::find_if(
-      metrics, [&metric](const MetricForecast& each) { return is_same_demand(each.forecast.metric, metric); });
+  const auto known = find_demand(metrics, metric);
   return known != metrics.end() ? *known : metrics.emplace_back(MetricForecast{{metric}});
 }
 
 const Forecast* Foresight::find(const Metric& metric) const {
-  const auto known = std::ranges::find_if(
-      metrics, [&metric](const MetricForecast& each) { return is_same_demand(each.forecast.metric, metric); });
+  const auto known = find_demand(metrics, metric);
   return known == metrics.end() ? nullptr : &known->forecast;
 }
 
