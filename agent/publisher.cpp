@@ -123,6 +123,7 @@ Result<> Publisher::listen_with(const Keys& keys) {
     socket.set(zmq::sockopt::curve_secretkey, keys.agent_secret);
     socket.set(zmq::sockopt::zap_domain, "tidewater");
     socket.set(zmq::sockopt::sndhwm, kMaxQueuedSamples);
+    socket.set(zmq::sockopt::sndbuf, wire::kSocketBufferBytes);
     socket.set(zmq::sockopt::maxmsgsize, kMaxInboundBytes);
     socket.set(zmq::sockopt::handshake_ivl, kHandshakeTimeoutMs);
     socket.set(zmq::sockopt::tcp_maxrt, kUnacknowledgedTimeoutMs);

@@ -8,6 +8,9 @@
 
 namespace tidewater::wire {
 
+// At each end of a link. The kernel doubles it. Left to grow, it would hold minutes of samples for a slow coordinator.
+inline constexpr int kSocketBufferBytes = 64 << 10;
+
 struct Endpoint {
   std::string ip;  // In the one spelling that ZeroMQ reports, so that addresses compare as text.
   uint16_t port = 0;

@@ -47,6 +47,24 @@ void put_frame(char flags, const std::string& body, std::string& out) {
   out += big_endian(body.size()).substr(is_long ? 0 : kCountBytes - 1) + body;
 }
 
+struct FrameHeader {
+  size_t bytes = 0;
+  uint64_t body_bytes = 0;
+};
+
+// Absent until all of it has come.
+std::optional<FrameHeader> header_of(std::string_view frame) {
+  if (frame.empty()) return std::nullopt;
+  const size_t bytes = 1 + ((frame[0] & kLongFrame) != 0 ? kCountBytes : 1);
+  if (frame.size() < bytes) return std::nullopt;
+  return FrameHeader{bytes, from_big_endian(frame.substr(1, bytes - 1))};
+}
+
+bool begins_with_whole_frame(std::string_view bytes) {
+  const auto header = header_of(bytes);
+  return header && bytes.size() - header->bytes >= header->body_bytes;
+}
+
 // A command begins with its name, after that name's length.
 std::string command_named(std::string_view name) { return static_cast<char>(name.size()) + std::string(name); }
 
@@ -104,32 +122,34 @@ std::string CurveSession::greeting() {
 }
 
 std::optional<CurveSession::Fault> CurveSession::receive(std::string_view bytes, std::string& reply,
-                                                         const Deliver& deliver) {
+                                                         const Deliver& deliver, Backlog backlog) {
   const bool continues = !incomplete_.empty();
   if (continues) bytes = incomplete_.append(bytes);
-  if (const auto fault = take_units(bytes, reply, deliver)) return fault;
+  if (const auto fault = take_units(bytes, reply, deliver, backlog)) return fault;
   if (!continues || bytes.size() != incomplete_.size()) std::string(bytes).swap(incomplete_);
   return std::nullopt;
 }
 
 // Leaves the beginning of a greeting or frame that is incomplete.
 std::optional<CurveSession::Fault> CurveSession::take_units(std::string_view& bytes, std::string& reply,
-                                                            const Deliver& deliver) {
+                                                            const Deliver& deliver, Backlog backlog) {
   if (awaited_ == Awaited::Greeting) {
     if (bytes.size() < kGreetingBytes) return std::nullopt;
     if (!take_greeting(bytes.substr(0, kGreetingBytes), reply)) return Fault::HandshakeFailed;
     bytes.remove_prefix(kGreetingBytes);
   }
-  while (!bytes.empty()) {
-    const size_t header_bytes = 1 + ((bytes[0] & kLongFrame) != 0 ? kCountBytes : 1);
-    if (bytes.size() < header_bytes) break;
-    const uint64_t size = from_big_endian(bytes.substr(1, header_bytes - 1));
+  while (const auto header = header_of(bytes)) {
+    const auto [header_bytes, size] = *header;
     if (!is_established() && size > kMostHandshakeFrameBytes) return Fault::HandshakeFailed;
     if (size > most_frame_bytes_) return Fault::Oversized;
     if (bytes.size() - header_bytes < size) break;
     const std::string_view body = bytes.substr(header_bytes, size);
     bytes.remove_prefix(header_bytes + size);
-    if (const auto fault = take_frame(body, reply, deliver)) return fault;
+    if (backlog == Backlog::Shed && is_established() && !within_message_ && begins_with_whole_frame(bytes)) {
+      ++shed_;
+    } else if (const auto fault = take_frame(body, reply, deliver)) {
+      return fault;
+    }
   }
   return std::nullopt;
 }

@@ -11,6 +11,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/wire/keys.h"
 
@@ -25,6 +26,8 @@ struct CurveKeys {
 class CurveSession {
  public:
   enum class Fault : uint8_t { HandshakeFailed, Oversized, Garbled };
+  // Whether a message is still opened when a later one has arrived with it.
+  enum class Backlog : uint8_t { Open, Shed };
   // Given the first part of each message, which lasts until it returns, and whether there are more. Those are dropped.
   using Deliver = std::function<void(std::string_view bytes, bool has_more_parts)>;
 
@@ -36,13 +39,15 @@ class CurveSession {
   // To be sent first.
   static std::string greeting();
   // Takes bytes as they arrive, and adds to `reply` what must be sent. After a fault it must be given no more.
-  std::optional<Fault> receive(std::string_view bytes, std::string& reply, const Deliver& deliver);
+  std::optional<Fault> receive(std::string_view bytes, std::string& reply, const Deliver& deliver,
+                               Backlog backlog = Backlog::Open);
   bool is_established() const { return awaited_ == Awaited::Message; }
+  uint64_t take_shed_count() { return std::exchange(shed_, 0); }
 
  private:
   enum class Awaited : uint8_t { Greeting, Welcome, Ready, Message };
 
-  std::optional<Fault> take_units(std::string_view& bytes, std::string& reply, const Deliver& deliver);
+  std::optional<Fault> take_units(std::string_view& bytes, std::string& reply, const Deliver& deliver, Backlog backlog);
   std::optional<Fault> take_frame(std::string_view body, std::string& reply, const Deliver& deliver);
   bool take_greeting(std::string_view greeting, std::string& reply);
   bool take_welcome(std::string_view command, std::string& reply);
@@ -59,6 +64,7 @@ class CurveSession {
   wire::KeyBytes box_key_{};  // With the server's lasting key until its welcome, and then with its transient one.
   uint64_t sent_ = 0;
   uint64_t last_received_ = 0;
+  uint64_t shed_ = 0;
   Awaited awaited_ = Awaited::Greeting;
   bool within_message_ = false;
   std::string incomplete_;

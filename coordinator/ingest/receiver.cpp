@@ -165,6 +165,7 @@ void Receiver::tend_links() {
   if (const auto urls = std::exchange(changed_urls_, std::nullopt)) links_.want(*urls);
   const Duration now = monotonic_now();
   for (const LinkEvent& event : subscriber_->take_events()) links_.observe(event, now);
+  superseded_ += subscriber_->take_shed_count();
   const LinkPlan plan = links_.plan(now);
   for (const std::string& url : plan.failed_handshakes) {
     count_drop(&Counters::wrong_key, url, "the handshake failed; give the agents and the coordinators the same Secret");

@@ -61,7 +61,7 @@ class Receiver {
   void wait_for_samples(Duration patience, const std::stop_token& stop) const;
 
   Counters counters() const;
-  // The samples that were accepted, but gave way to the next before a tick had taken them.
+  // The samples that gave way to the next, before they were opened or before a tick had taken them.
   uint64_t superseded() const;
   KeyProgress key_progress() const;
   LinkLog link_log() const;

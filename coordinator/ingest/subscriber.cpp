@@ -18,9 +18,7 @@ namespace {
 
 // Past this, the link is cut. The margin lets a message that is only somewhat too large be dropped by itself.
 constexpr size_t kMaxFrameBytes = 2 * wire::kMaxSampleBytes;
-// The kernel doubles it. It bounds what can queue for each agent while we do not read.
-constexpr int kSocketBufferBytes = 64 << 10;
-constexpr size_t kReadBytes = size_t{2} * kSocketBufferBytes;
+constexpr size_t kReadBytes = size_t{2} * wire::kSocketBufferBytes;
 constexpr int kLinksAtOnce = 64;
 constexpr size_t kMostLinksHeardSingly = 200;
 
@@ -93,7 +91,7 @@ void Subscriber::dial(const std::string& url) {
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> address(found, freeaddrinfo);
   const int socket = connection->socket = ::socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &kSocketBufferBytes, sizeof kSocketBufferBytes);
+  setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &wire::kSocketBufferBytes, sizeof wire::kSocketBufferBytes);
   epoll_event interest{.events = EPOLLOUT, .data = {.ptr = connection.get()}};
   if ((connect(socket, address->ai_addr, address->ai_addrlen) != 0 && errno != EINPROGRESS) ||
       epoll_ctl(poller_, EPOLL_CTL_ADD, socket, &interest) != 0) {
@@ -112,9 +110,10 @@ void Subscriber::hang_up(const std::string& url) {
 void Subscriber::receive(Duration patience, const std::function<void(const Message&)>& accept) {
   std::array<epoll_event, kLinksAtOnce> ready{};
   const int count = epoll_wait(poller_, ready.data(), kLinksAtOnce, static_cast<int>(patience.count()));
+  const auto backlog = count == kLinksAtOnce ? CurveSession::Backlog::Shed : CurveSession::Backlog::Open;
   for (const epoll_event& event : std::span(ready).first(std::max(count, 0))) {
     Connection& connection = *static_cast<Connection*>(event.data.ptr);
-    if (const auto failure = connection.connected ? read(connection, accept) : greet(connection))
+    if (const auto failure = connection.connected ? read(connection, backlog, accept) : greet(connection))
       fail_link(connection, *failure);
   }
   // Among thousands of links, waking for each sample would cost as much as reading it.
@@ -131,7 +130,7 @@ std::optional<LinkEvent::Kind> Subscriber::greet(Connection& connection) const {
 }
 
 // One read for each link in turn, so that none can starve the others.
-std::optional<LinkEvent::Kind> Subscriber::read(Connection& connection,
+std::optional<LinkEvent::Kind> Subscriber::read(Connection& connection, CurveSession::Backlog backlog,
                                                 const std::function<void(const Message&)>& accept) {
   const ssize_t size = recv(connection.socket, buffer_.data(), buffer_.size(), 0);
   if (size < 0 && (errno == EAGAIN || errno == EINTR)) return std::nullopt;
@@ -142,7 +141,8 @@ std::optional<LinkEvent::Kind> Subscriber::read(Connection& connection,
   std::string reply;
   const auto fault = connection.session.receive(
       {buffer_.data(), static_cast<size_t>(size)}, reply,
-      [&](std::string_view bytes, bool has_more_parts) { accept({connection.ip, bytes, has_more_parts}); });
+      [&](std::string_view bytes, bool has_more_parts) { accept({connection.ip, bytes, has_more_parts}); }, backlog);
+  shed_ += connection.session.take_shed_count();
   if (fault == CurveSession::Fault::Oversized) return LinkEvent::Kind::CutForSize;
   if (fault) return cut;
   return connection.send_all(reply) ? std::nullopt : std::optional(LinkEvent::Kind::NetworkFailed);

@@ -49,8 +49,11 @@ class Subscriber {
   void dial(const std::string& url);
   void hang_up(const std::string& url);
 
-  // Waits up to `patience` for something to arrive. A message lasts until `accept` returns.
+  // Waits up to `patience` for something to arrive. A message lasts until `accept` returns. While many links wait
+  // at once, one that has several messages gives only its newest, so that overload does not become delay.
   void receive(Duration patience, const std::function<void(const Message&)>& accept);
+  // The messages that gave way like that since the last call.
+  uint64_t take_shed_count() { return std::exchange(shed_, 0); }
   // One for each link that has failed since the last call.
   std::vector<LinkEvent> take_events() { return std::exchange(events_, {}); }
 
@@ -59,7 +62,8 @@ class Subscriber {
   explicit Subscriber(int poller);
   // These two give why the link has failed, if it has.
   std::optional<LinkEvent::Kind> greet(Connection& connection) const;
-  std::optional<LinkEvent::Kind> read(Connection& connection, const std::function<void(const Message&)>& accept);
+  std::optional<LinkEvent::Kind> read(Connection& connection, CurveSession::Backlog backlog,
+                                      const std::function<void(const Message&)>& accept);
   void fail_link(const Connection& connection, LinkEvent::Kind kind);
 
   const int poller_;
@@ -67,6 +71,7 @@ class Subscriber {
   CurveKeys curve_keys_;
   std::map<std::string, std::unique_ptr<Connection>> connections_;  // By URL.
   std::vector<LinkEvent> events_;
+  uint64_t shed_ = 0;
   std::vector<char> buffer_;
 };
 

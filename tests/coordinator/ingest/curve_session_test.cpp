@@ -43,11 +43,14 @@ class Curve : public ::testing::Test {
     return bytes;
   }
 
-  std::optional<Fault> feed(std::string_view bytes) {
+  std::optional<Fault> feed(std::string_view bytes, CurveSession::Backlog backlog = CurveSession::Backlog::Open) {
     std::string reply;
-    const auto fault = session_.receive(bytes, reply, [this](std::string_view part, bool has_more_parts) {
-      heard_.push_back(std::string(part) + (has_more_parts ? "..." : ""));
-    });
+    const auto fault = session_.receive(
+        bytes, reply,
+        [this](std::string_view part, bool has_more_parts) {
+          heard_.push_back(std::string(part) + (has_more_parts ? "..." : ""));
+        },
+        backlog);
     write_out(reply);
     return fault;
   }
@@ -95,6 +98,19 @@ TEST_F(Curve, HearsShortAndLongMessagesHoweverTheyAreSplitAndOnlyTheFirstOfSever
     return heard_.size() >= 4;
   }));
   EXPECT_EQ(heard_, (Texts{"first...", "", large, "end"}));
+}
+
+TEST_F(Curve, ShedsAllOfABacklogButTheLastMessageThatIsWhole) {
+  subscribe();
+  std::string frames;
+  for (const char* text : {"a", "b", "c", "d"}) frames += published(text);
+  EXPECT_EQ(feed(frames.substr(0, frames.size() - 1), CurveSession::Backlog::Shed), std::nullopt);
+  EXPECT_EQ(heard_, Texts{"c"});
+  EXPECT_EQ(session_.take_shed_count(), 2);
+
+  EXPECT_EQ(feed(frames.substr(frames.size() - 1), CurveSession::Backlog::Shed), std::nullopt);
+  EXPECT_EQ(heard_, (Texts{"c", "d"}));
+  EXPECT_EQ(session_.take_shed_count(), 0);
 }
 
 TEST_F(Curve, RefusesAReplayedMessage) {
