@@ -57,10 +57,11 @@ class Store::Pruning {
 
   int64_t excess_bytes() const { return bytes_in_folder(database_.db->GetName()) - plan_.pruned_bytes; }
 
+  // Not through the store, which would join the slices of a checkpoint only to give its key.
   Result<std::string> end_key(Table table, bool last) const {
-    return store_.first({.table = table, .backward = last}).map([](const std::optional<Row>& row) {
-      return row ? row->key : "";
-    });
+    const std::unique_ptr<rocksdb::Iterator> row(database_.db->NewIterator({}, database_.table(table)));
+    last ? row->SeekToLast() : row->SeekToFirst();
+    return checked(row->status()).map([&row] { return row->Valid() ? row->key().ToString() : ""; });
   }
 
   // Until a step of the clock has lasted for a day, age is counted in ticks. A long stop looks the same, and only
