@@ -19,7 +19,7 @@ Lane lane_of(const T& operation) {
     return {"provider " + operation.pool.provider};
   } else if constexpr (kIsOneOf<T, ScaleWorkload>) {
     // A rise must not wait behind thousands of falls.
-    return operation.change.to > operation.change.from ? Lane{"rises", 4, 10'000} : Lane{"falls", 2, 10'000};
+    return operation.rises() ? Lane{"rises", 4, 10'000} : Lane{"falls", 2, 10'000};
   } else if constexpr (kIsOneOf<T, GrowClaim>) {
     return {"volumes", 1};
   } else if constexpr (kIsOneOf<T, PostEvent>) {

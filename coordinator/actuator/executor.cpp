@@ -5,7 +5,9 @@
 namespace tidewater {
 namespace {
 
-constexpr Duration kLatestFall = 10s;  // By then the load may have come back, or somebody may have set a freeze.
+// By then the load may have changed, or somebody may have set a freeze or a pin.
+constexpr Duration kLatestFall = 10s;
+constexpr Duration kLatestRise = 15s;
 
 }  // namespace
 
@@ -19,8 +21,7 @@ Outcome Executor::execute(const Action& action) const {
   // A rate policy's period or a cooldown runs from the write, which a queue or a stalled process may have delayed.
   if (auto* scale = std::get_if<ScaleWorkload>(&operation); scale != nullptr && clock_) {
     const auto late = std::max(0s, std::chrono::floor<std::chrono::seconds>(clock_() - scale->change.time));
-    if (late > kLatestFall && scale->change.to < scale->change.from)
-      return {action.id, Ending::Conflict, "it has waited too long, and is decided afresh"};
+    if (late > (scale->rises() ? kLatestRise : kLatestFall)) return {action.id, Ending::Conflict, kWaitedTooLong};
     scale->change.time += late;
   }
   if (auto* grow = std::get_if<GrowClaim>(&operation); grow != nullptr && clock_) grow->time = clock_();

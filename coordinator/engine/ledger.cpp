@@ -23,6 +23,12 @@ bool may_have_landed(const Flight& flight) {
   return !flight.outcome || flight.outcome->ending == Ending::Done || flight.outcome->ending == Ending::Unknown;
 }
 
+bool is_rise_after_fall(const Flight& flight, const Verdict& verdict) {
+  const auto* before = flight.verdict.operation ? std::get_if<ScaleWorkload>(&*flight.verdict.operation) : nullptr;
+  const auto* now = std::get_if<ScaleWorkload>(&*verdict.operation);
+  return before != nullptr && now != nullptr && !before->rises() && now->rises();
+}
+
 bool is_news(const Standing& old, const Verdict& verdict, Disposition disposition) {
   const Reason& reason = verdict.reason;
   if (old.disposition != disposition || old.verdict.reason.code != reason.code) return true;
@@ -57,7 +63,7 @@ void Ledger::conclude(Flight& flight, const Outcome& outcome) {
     flight.held_until = memory_.now() + kWatchWait;
   } else {
     const Duration delay = kFirstRetry * (int64_t{1} << std::min<int64_t>(flight.failures++, 10));
-    flight.held_until = memory_.now() + std::min(delay, kSlowestRetry);
+    flight.held_until = memory_.now() + (outcome.detail == kWaitedTooLong ? 0s : std::min(delay, kSlowestRetry));
   }
   const Verdict& verdict = flight.verdict;
   record({verdict.subject, {Code::ActionEnded, outcome.detail}, verdict.from, verdict.to}, Disposition::Noted,
@@ -146,6 +152,7 @@ std::optional<Disposition> Ledger::submit(const Verdict& verdict, Mode mode) {
     const uint64_t id = ++memory_.last_action_id;
     output_.actions.push_back({id, memory_.term, *verdict.operation});
     Flight& flight = memory_.flights[subject];
+    if (is_rise_after_fall(flight, verdict)) flight.failures = 0;
     flight = {id, verdict, std::nullopt, memory_.now() + kOutcomeWait, flight.failures};
     record(verdict, disposition, id);
   } else if (!standing || is_news(*standing, verdict, disposition)) {
@@ -171,11 +178,13 @@ void Ledger::send(Operation operation) {
   output_.actions.push_back({++memory_.last_action_id, memory_.term, std::move(operation)});
 }
 
-// The pause after a failure is for that kind of action: a drain that fails must not delay its own undoing.
+// The pause after a failure is for that kind of action: a drain that fails must not delay its own undoing, nor
+// a fall a rise.
 bool Ledger::holds_back(const Verdict& verdict) const {
   const Flight* flight = lookup(memory_.flights, verdict.subject);
   if (!verdict.operation || flight == nullptr || memory_.now() >= flight->held_until) return false;
-  return may_have_landed(*flight) || flight->verdict.operation->index() == verdict.operation->index();
+  if (may_have_landed(*flight)) return true;
+  return flight->verdict.operation->index() == verdict.operation->index() && !is_rise_after_fall(*flight, verdict);
 }
 
 bool Ledger::has_failed(const Subject& subject) const {

@@ -8,11 +8,10 @@
 namespace tidewater::kube {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
 constexpr Duration kLongestYieldToPolls = 100ms;
 constexpr Duration kLongestYieldToScaling = 300ms;
 constexpr double kBurstSeconds = 2;
+constexpr double kLeastShareOfPolls = 0.1;
 constexpr std::array<double, 3> kUsableShares{1, 0.75, 0.25};  // By urgency.
 
 }  // namespace
@@ -48,11 +47,22 @@ Duration RequestBudget::delay(Urgency urgency, Duration now) {
   return std::chrono::ceil<Duration>(Seconds(std::max(0.0, spent_ + 1 - usable) / per_second_));
 }
 
+bool RequestBudget::take_turn_to_poll(Duration now) {
+  const std::scoped_lock lock(mutex_);
+  if (now < next_turn_to_poll_) return false;
+  // Waiters look only now and then, so turns that have just been missed still count.
+  const Seconds turn = std::max<Seconds>(next_turn_to_poll_, now - kLongestYieldToPolls);
+  if (per_second_ > 0) next_turn_to_poll_ = turn + Seconds(1 / (kLeastShareOfPolls * per_second_));
+  return true;
+}
+
 void RequestBudget::wait(Urgency urgency, const std::stop_token& stop) {
   const Duration began = monotonic_now();
   for (Duration now = began;; now = monotonic_now()) {
     const Duration left = delay(rank_after(urgency, now - began), now);
-    if (left == 0s || !sleep_for(stop, std::min(left, kLongestYieldToPolls))) return;
+    if (left == 0s || (urgency == Urgency::Polling && take_turn_to_poll(now))) return;
+    if (now == began) ++delayed_;
+    if (!sleep_for(stop, std::min(left, kLongestYieldToPolls))) return;
   }
 }
 

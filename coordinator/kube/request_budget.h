@@ -2,6 +2,7 @@
 // and the watches must not, and a write may not once its lease has been checked. Thread-safe.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <stop_token>
 
@@ -11,7 +12,7 @@ namespace tidewater::kube {
 
 enum class Urgency : uint8_t {
   Scaling,    // May use it all.
-  Polling,    // Leaves a quarter of the burst.
+  Polling,    // Leaves a quarter of the burst, but always has a tenth of the rate.
   Informing,  // Leaves three quarters.
 };
 
@@ -26,15 +27,22 @@ class RequestBudget {
   void spend(Duration now);
   // Until a request of that urgency may go; zero if it may now.
   Duration delay(Urgency urgency, Duration now);
+  // Whether a poll may go all the same, so that a backlog of writes cannot let the metrics go stale.
+  bool take_turn_to_poll(Duration now);
   void wait(Urgency urgency, const std::stop_token& stop);
+  uint64_t delayed_requests() const { return delayed_; }
 
  private:
+  using Seconds = std::chrono::duration<double>;
+
   void refill(Duration now);
 
+  std::atomic<uint64_t> delayed_ = 0;
   std::mutex mutex_;
   double per_second_ = 0;
   double spent_ = 0;  // Over the burst, it is a debt.
   Duration refilled_{};
+  Seconds next_turn_to_poll_{};
 };
 
 }  // namespace tidewater::kube

@@ -21,6 +21,8 @@ struct ScaleWorkload {
   ScaleEvent change;
   TIDEWATER_RECORD(ScaleWorkload, scaler, scaler_uid, scaler_generation, events_seen, events_kept, target, target_uid,
                    change);
+
+  bool rises() const { return change.to > change.from; }
 };
 
 struct ReportStatus {
@@ -191,6 +193,9 @@ TIDEWATER_ENUM(Ending,
                Failed,    // Not applied: it was refused, or could not be sent.
                Unknown,   // It may have been applied.
                Fenced)    // Not applied: the lease was gone.
+
+// The detail of a Conflict that came of our own queue, and so calls for no pause before the next attempt.
+inline constexpr const char* kWaitedTooLong = "it has waited too long, and is decided afresh";
 
 struct Outcome {
   uint64_t action_id = 0;

@@ -140,6 +140,35 @@ TEST(Scaling, AFallThatHasWaitedTooLongIsDecidedAfreshButARiseIsNot) {
   EXPECT_EQ(name_of(executor.execute(rise).ending), "Done");
 }
 
+TEST(Scaling, ARiseThatHasWaitedLongerStillIsDecidedAfreshToo) {
+  Scene scene({});
+  sim::Link link(scene.cluster());
+  const Action rise = scale_to_two(scene);
+  const WallTime decided = std::get<ScaleWorkload>(rise.operation).change.time;
+  const Executor executor(link, link, [] { return 7; }, [decided] { return decided + 16s; });
+  EXPECT_EQ(executor.execute(rise).detail, kWaitedTooLong);
+  EXPECT_EQ(scene.replicas(), 1);
+}
+
+TEST(Scaling, ARiseDoesNotWaitOutThePauseAfterFailedFalls) {
+  Scene scene({});
+  scene.load(1900);
+  scene.run_for(2min);
+  ASSERT_EQ(scene.replicas(), 4);
+  constexpr int kFailuresToTheLongestPause = 7;
+  int refusals = 0;
+  sim::Link& link = scene.replica(0).link;
+  link.fate = [&refusals, usual = link.fate](Call call) {
+    if (call != Call::PutScale || refusals == kFailuresToTheLongestPause) return usual(call);
+    ++refusals;
+    return Fate::Refused;
+  };
+  scene.load(100);
+  ASSERT_TRUE(scene.run_until([&] { return refusals == kFailuresToTheLongestPause; }, 20min));
+  scene.load(3800);
+  EXPECT_TRUE(scene.run_until([&] { return scene.replicas() > 4; }, 30s));
+}
+
 TEST(Scaling, IsRefusedIfTheWorkloadChangedAndLeavesNoEventBehind) {
   Scene scene({});
   sim::Link link(scene.cluster());

@@ -221,6 +221,7 @@ TEST_F(PolledObjects, AFreezeIsReadWhileEveryOtherPollWaitsForTheBudget) {
   client.budget().set_rate(1);
   client.budget().spend(monotonic_now() + 1h);  // So that it is not refilled.
   for (int i = 0; i < 3; ++i) client.budget().spend(monotonic_now());
+  ASSERT_TRUE(client.budget().take_turn_to_poll(monotonic_now() + 1h));  // Nor does the polls' own share come.
   std::map<ObjectRef, Scaler> scalers;
   for (int i = 0; i < 200; ++i) {
     const ObjectRef ref{Kind::WorkloadScaler, {"shop", std::to_string(i)}};

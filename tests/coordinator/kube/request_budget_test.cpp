@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "common/clock.h"
+
 namespace tidewater::kube {
 namespace {
 
@@ -29,6 +31,31 @@ TEST(RequestBudget, ScalingGoesBeforeStatusEvenIfThatAsksFirst) {
   EXPECT_EQ(counts.at(0), 50);
   EXPECT_EQ(counts.at(1), 100);
   EXPECT_NEAR(counts.at(2), 1050, 1);
+}
+
+TEST(RequestBudget, PollsKeepATenthOfTheRateBehindABacklogOfWrites) {
+  RequestBudget budget;
+  budget.set_rate(200);
+  int writes = 0;
+  int polls = 0;
+  for (Duration now = 1h; now < 1h + 10s; now += 100ms) {
+    for (; budget.delay(Urgency::Scaling, now) == 0s; ++writes) budget.spend(now);
+    for (; budget.take_turn_to_poll(now); ++polls) budget.spend(now);
+  }
+  EXPECT_NEAR(polls, 200, 2);
+  EXPECT_NEAR(writes + polls, 2380, 3);
+}
+
+TEST(RequestBudget, CountsTheRequestsThatHadToWait) {
+  RequestBudget budget;
+  budget.set_rate(20);
+  const std::stop_source stopped;
+  stopped.request_stop();
+  budget.wait(Urgency::Scaling, stopped.get_token());
+  EXPECT_EQ(budget.delayed_requests(), 0);
+  for (int i = 0; i < 60; ++i) budget.spend(monotonic_now() + 1h);  // No time will have passed since.
+  budget.wait(Urgency::Scaling, stopped.get_token());
+  EXPECT_EQ(budget.delayed_requests(), 1);
 }
 
 TEST(RequestBudget, OnlyStatusRisesInRankAsItWaits) {

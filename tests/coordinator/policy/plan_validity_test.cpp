@@ -255,6 +255,21 @@ class SurveyTrial : PooledCluster {
     }
   }
 
+  // Those that no search has examined, after as many searches as there are nodes.
+  std::set<std::string> never_reached(const SurveyScope& scope) {
+    NodeMemories memories;
+    std::set<std::string> missed;
+    for (size_t search = 0; search == 0 || search < memories.size(); ++search) {
+      Placement& placement = begin_planning();
+      survey_nodes(world, view, scope, placement, memories);
+      for (const auto& [name, memory] : memories) {
+        if (search == 0) missed.insert(name);
+        if (memory.surveys_missed == 0) missed.erase(name);
+      }
+    }
+    return missed;
+  }
+
  private:
   void drain(const std::string& node) {
     expect_no_pod_waits();
@@ -311,6 +326,12 @@ TEST(UnneededNodes, CanAllGoTogetherWhenTheSearchIsCutShortAndTheEmptyOnesAreSti
   EXPECT_GE(cut["NotExamined"], 20);
   EXPECT_GE(cut["Underutilized"], 20);
   EXPECT_EQ(cut["Empty"], whole["Empty"]);
+}
+
+TEST(UnneededNodes, NeverKeepTheSearchFromTheOthers) {
+  PlanTotals totals;
+  for (uint64_t seed = 1; seed <= 200; ++seed)
+    EXPECT_EQ(SurveyTrial(seed, totals).never_reached({.most_steps = 1}), std::set<std::string>{}) << "seed " << seed;
 }
 
 }  // namespace
