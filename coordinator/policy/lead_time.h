@@ -8,9 +8,10 @@
 
 namespace tidewater {
 
-// Being early costs less than being late, and one freak counts for nothing.
+// Being early costs less than being late, but among three or more, one freak counts for nothing.
 inline Duration upper_quartile(std::vector<Duration> times) {
-  const auto quartile = times.begin() + std::ssize(times) * 3 / 4;
+  const ptrdiff_t last = std::ssize(times) - 1;
+  const auto quartile = times.begin() + (last < 2 ? last : last * 3 / 4);
   std::ranges::nth_element(times, quartile);
   return *quartile;
 }

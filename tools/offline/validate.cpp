@@ -2,6 +2,7 @@
 #include <set>
 
 #include "coordinator/config/config.h"
+#include "coordinator/policy/replicas/recommend.h"
 #include "tools/offline/commands.h"
 #include "tools/offline/conversion.h"
 #include "tools/offline/scalers.h"
@@ -66,6 +67,9 @@ class Validator {
       report.remark(manifest, fmt::format("spec.scaleTargetRef: is also the target of {}; keep one scaler for it",
                                           title_of(first->second->object)));
     }
+    std::vector<Warning> warnings;
+    warn_of_idle_settings(scaler->spec, warnings);
+    for (const Warning& warning : warnings) report.remark(manifest, warning.detail);
     const auto& proportional = scaler->spec.proportional;
     if (!proportional || proportional->config_map.empty()) return;
     if (const Manifest* config_map = find_config_map(manifests_, {scaler->ref.key.ns, proportional->config_map})) {

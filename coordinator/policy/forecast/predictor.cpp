@@ -63,14 +63,23 @@ Predictor::Predictor(const Profile& profile, int64_t bin) : profile_(profile), t
   has_weeks_ = !weekday_peaks.empty();
 }
 
+// The days after it count too, or one flash crowd on a Saturday would make a break of every other Saturday.
+bool Predictor::was_in_break(int64_t day) const {
+  constexpr int64_t kDaysOfLongWeekend = 3;
+  for (int64_t each = day; each < day + kDaysOfLongWeekend; ++each) {
+    const ProfileDay* known = profile_.day(each);
+    if (known != nullptr && known->highest >= lowest_weekday_peak_) return false;
+  }
+  return profile_.day(day) != nullptr;
+}
+
 Predictor::SortedLevels Predictor::past_levels(Cycle cycle, int64_t bin) const {
   const bool weekly = cycle == Cycle::Weekly;
   const int64_t stride = weekly ? kDaysPerWeek : 1;
   SortedLevels levels;
   for (int64_t back = stride; back <= (weekly ? kProfileDays : kDaysPerWeek); back += stride) {
     // After a break of two weeks, the days that lacked their peak would outvote the one that had it.
-    const ProfileDay* weekday = weekly && bin / kBinsPerDay == today_ ? profile_.day(today_ - back) : nullptr;
-    if (weekday != nullptr && weekday->highest < lowest_weekday_peak_) continue;
+    if (weekly && bin / kBinsPerDay == today_ && was_in_break(today_ - back)) continue;
     if (const auto level = profile_.before(bin, back)) levels.add(*level);
   }
   return levels;

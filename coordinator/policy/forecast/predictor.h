@@ -23,6 +23,7 @@ class Predictor {
  private:
   class SortedLevels;
 
+  bool was_in_break(int64_t day) const;
   SortedLevels past_levels(Cycle cycle, int64_t bin) const;
   double with_wander(Cycle cycle, int64_t bin) const;
 

@@ -37,13 +37,10 @@ std::vector<Room::Sum> sums_for(const PoolView& pool) {
   return sums;
 }
 
-double usable_part(double offered, double taken, double mean_pod) {
-  return offered - taken >= std::min(mean_pod, offered) ? offered - taken : 0;
-}
-
 }  // namespace
 
-Room::Room(const World& world, const PoolView& pool) : world_(&world), pool_(&pool), sums_(sums_for(pool)) {
+Room::Room(const World& world, const PoolView& pool, Purpose purpose)
+    : world_(&world), pool_(&pool), purpose_(purpose), sums_(sums_for(pool)) {
   std::vector<const Node*> nodes;
   std::ranges::copy_if(pool.nodes, std::back_inserter(nodes), [this](const Node* node) { return counts(*node); });
   double pods = 0;
@@ -53,9 +50,9 @@ Room::Room(const World& world, const PoolView& pool) : world_(&world), pool_(&po
     std::ranges::transform(nodes, shares.begin(), [&](const Node* node) { return share_of(*node, sum.resource); });
     for (const Share& share : shares) sum.mean_pod += share.taken;
     sum.mean_pod = std::ceil(sum.mean_pod / std::max(pods, 1.0));
-    for (const auto& [offered, taken] : shares) {
-      sum.free += usable_part(offered, taken, sum.mean_pod);
-      sum.offered += offered;
+    for (const Share& share : shares) {
+      sum.free += usable_part(share, sum);
+      sum.offered += share.offered;
     }
   }
 }
@@ -80,10 +77,18 @@ Room::Share Room::share_of(const Node& node, const std::string& resource) const 
   return {std::max(0.0, real_amount(node.allocatable, resource) - own), others};
 }
 
+double Room::usable_part(const Share& share, const Sum& sum) const {
+  double least = sum.mean_pod;
+  // Half a node is no scrap, and a pool of such nodes must be able to shrink.
+  if (purpose_ == Purpose::Shrinking) least = std::clamp(share.offered / 2, least, 2 * least);
+  const double free = share.offered - share.taken;
+  return free >= std::min(least, share.offered) ? free : 0;
+}
+
 void Room::add_nodes(const NewNode& fresh, int64_t count, const Resources& taken) {
   for (Sum& sum : sums_) {
     const double offered = room_on(fresh, sum.resource);
-    sum.free += static_cast<double>(count) * usable_part(offered, real_amount(taken, sum.resource), sum.mean_pod);
+    sum.free += static_cast<double>(count) * usable_part({offered, real_amount(taken, sum.resource)}, sum);
     sum.offered += static_cast<double>(count) * offered;
   }
 }
@@ -97,9 +102,9 @@ void Room::add_pod(const PodShape& pod) {
 
 void Room::remove_node(const Node& node) {
   for (Sum& sum : sums_) {
-    const auto [offered, taken] = share_of(node, sum.resource);
-    sum.free -= usable_part(offered, taken, sum.mean_pod);
-    sum.offered -= offered;
+    const Share share = counts(node) ? share_of(node, sum.resource) : Share{};
+    sum.free -= usable_part(share, sum);
+    sum.offered -= share.offered;
   }
   const int64_t cutoff = world_->settings.nodes.expendable_pods_priority_cutoff;
   for (const Pod* pod : world_->cluster.load_on(node.name).pods) {

@@ -16,8 +16,12 @@ class Room {
     double mean_pod = 0;  // Less than this on a node is of no use, and does not count.
   };
 
+  // The mean pod moves as pods come and go, and in a uniform pool every node's scrap crosses it at once. So a node is
+  // given up only for room that would still count at twice that size.
+  enum class Purpose : uint8_t { Growing, Shrinking };
+
   // Of the nodes that take pods, or would if their removal were called off. The pool must have a headroom.
-  Room(const World& world, const PoolView& pool);
+  Room(const World& world, const PoolView& pool, Purpose purpose = Purpose::Growing);
 
   bool counts(const Node& node) const;
   const std::vector<Sum>& sums() const { return sums_; }
@@ -47,10 +51,12 @@ class Room {
   };
 
   Share share_of(const Node& node, const std::string& resource) const;
+  double usable_part(const Share& share, const Sum& sum) const;
   bool last_new_node_lacks(const std::string& resource) const;
 
   const World* world_;
   const PoolView* pool_;
+  Purpose purpose_;
   std::vector<Sum> sums_;
 };
 

@@ -34,7 +34,8 @@ void Lookout::add(const Scaler& scaler, const Roster& roster, const Foresight& f
     const Duration time = source.start + world_.settings.nodes.scan_interval;
     const int64_t floor =
         std::min(scaler.spec.max_replicas, floor_within(world_, scaler.spec, foresight, replicas, time));
-    return floor > replicas ? std::min(floor, reach_within(scaler.spec, replicas, time)) : floor;
+    return floor > replicas ? std::min(floor, reach_within(scaler.spec, replicas, time, scaler.events, world_.wall))
+                            : floor;
   };
   if (count_by(sources().front()) <= replicas) return;
 

@@ -43,7 +43,7 @@ class Survey {
     }
     for (const PoolView& pool : view.pools) {
       if (pool.nodes.empty()) continue;
-      if (pool.settings->headroom && !pool.pinned) rooms_.try_emplace(&pool, world, pool);
+      if (pool.settings->headroom && !pool.pinned) rooms_.try_emplace(&pool, world, pool, Room::Purpose::Shrinking);
       // Machines that are only on order may never come, so they do not count towards the minimum.
       spare_[pool.name()] = std::min(pool.target, pool.arrived) - fewest_nodes(world, pool);
       for (const Node* node : pool.going) limits_.count(*node, -1);
@@ -67,12 +67,17 @@ class Survey {
     });
     Rehousing rehousing(placement_, homes());
     for (const Suspect& suspect : leaving_) suspect.memory->finding = check_removal(suspect, rehousing);
+    int64_t steps_on_others = 0;  // Than the unneeded, which come first and may have used them all.
     for (const Suspect& suspect : candidates_) {
       NodeMemory& memory = *suspect.memory;
+      const int64_t steps = rehousing.steps();
+      const bool has_steps = steps < scope_.most_steps || 4 * steps_on_others < scope_.most_steps;
+      const bool was_unneeded = memory.unneeded();
       // An empty node takes no steps, and one that was unneeded must not lose its timer.
-      if (rehousing.steps() < scope_.most_steps || world_.offline || !suspect.occupied || memory.unneeded()) {
+      if (has_steps || world_.offline || !suspect.occupied || was_unneeded) {
         memory.finding = try_removal(suspect, rehousing);
         memory.surveys_missed = 0;
+        if (!was_unneeded) steps_on_others += rehousing.steps() - steps;
         continue;
       }
       ++memory.surveys_missed;
@@ -161,18 +166,17 @@ class Survey {
       const Room* room = lookup(rooms_, pool);
       return room ? &after.try_emplace(pool, *room).first->second : nullptr;
     };
-    if (Room* own = room_of(suspect.pool)) {
-      // One that takes no pods may be what keeps a pool at its maximum from getting one that does.
-      if (!own->counts(*suspect.node)) return std::nullopt;
-      own->remove_node(*suspect.node);
-    }
+    Room* own = room_of(suspect.pool);
+    // One that takes no pods may be what keeps a pool at its maximum from getting one that does.
+    const bool goes_anyway = suspect.pool->is_over_pin() || (own != nullptr && !own->counts(*suspect.node));
+    if (own != nullptr) own->remove_node(*suspect.node);
     for (const auto& [kind, move] : steps) {
       if (kind != Placement::StepKind::Place || pool_of(move.node) == suspect.pool) continue;
       if (Room* other = room_of(pool_of(move.node))) other->add_pod(placement_.shape(move.pods));
     }
     for (const auto& [pool, room] : after) {
       const Room::Sum* sum = room.first_shorter_than_in(rooms_.at(pool));
-      if (sum != nullptr && !suspect.pool->is_over_pin())
+      if (sum != nullptr && !goes_anyway)
         return Reason{Code::NeededForHeadroom, fmt::format("{} could have only {}", pool->name(), room.describe(*sum))};
     }
     for (auto& [pool, room] : after) rooms_.at(pool) = std::move(room);

@@ -10,6 +10,8 @@ namespace {
 constexpr Duration kUnmeasuredPodStart = 1min;
 constexpr Duration kLongestPodStart = 30min;  // After that, it has more likely turned ready for a second time.
 constexpr Duration kSafetyMargin = 5min;      // No rise is punctual, and rate policies may take a few steps.
+constexpr Duration kLongestWarmUp = 2min;
+constexpr double kLeastRise = 1.1;
 // A profile rounds, and keeps the highest of noisy minutes. Uncorrected, that would cost a pod or two all day.
 constexpr double kProfileBias = 1.02;
 
@@ -33,6 +35,17 @@ void time_pod_starts(const World& world, const Roster& roster, Foresight& foresi
     if (taken >= 0s && taken <= kLongestPodStart) times.push_back(taken);
   }
   if (!times.empty()) foresight.pod_start.add(upper_quartile(std::move(times)));
+}
+
+// Pods that were started ahead of a rise would otherwise teach it their own warm-up, and it would come earlier each
+// day.
+bool warms_up_for_rise(const World& world, const Roster& roster, const Forecast& forecast, int64_t demand_ahead) {
+  if (!forecast.expected || static_cast<double>(demand_ahead) <= kLeastRise * static_cast<double>(*forecast.expected))
+    return false;
+  const auto is_warming = [&world](const RosterPod& pod) {
+    return pod.ready != Truth::True || world.wall - pod.ready_changed < kLongestWarmUp;
+  };
+  return 10 * std::ranges::count_if(roster.pods, is_warming) > std::ssize(roster.pods);
 }
 
 Duration horizon_of(const ScalerSpec& spec, const Foresight& foresight) {
@@ -72,13 +85,15 @@ void follow_scaler(const World& world, const ScalerSpec& spec, const Roster& ros
   });
 }
 
-ForecastFacts foresee(const World& world, const ScalerSpec& spec, const Metric& metric, const MetricLoad& load,
-                      int64_t current, Foresight& foresight) {
+ForecastFacts foresee(const World& world, const ScalerSpec& spec, const Roster& roster, const Metric& metric,
+                      const MetricLoad& load, int64_t current, Foresight& foresight) {
   auto& [forecast, per_pod] = foresight.of(metric);
-  forecast.observe(world.wall, load.total);
+  const Duration horizon = horizon_of(spec, foresight);
+  const bool inflated =
+      metric.name == "cpu" && warms_up_for_rise(world, roster, forecast, forecast.most_within(world.wall, horizon));
+  forecast.observe(world.wall, inflated ? std::nullopt : load.total);
   if (load.per_pod > 0 && (per_pod == 0 || load.per_pod < per_pod)) per_pod = load.per_pod;  // Of two targets.
 
-  const Duration horizon = horizon_of(spec, foresight);
   const int64_t demand = forecast.most_within(world.wall, horizon);
   return {.trust = forecast.trust,
           .cycle = forecast.cycle,

@@ -34,8 +34,8 @@ struct Foresight {
 void follow_scaler(const World& world, const ScalerSpec& spec, const Roster& roster, Foresight& foresight);
 
 // Once a tick, for each metric that measures demand.
-ForecastFacts foresee(const World& world, const ScalerSpec& spec, const Metric& metric, const MetricLoad& load,
-                      int64_t current, Foresight& foresight);
+ForecastFacts foresee(const World& world, const ScalerSpec& spec, const Roster& roster, const Metric& metric,
+                      const MetricLoad& load, int64_t current, Foresight& foresight);
 
 // The most that the floor will be within that time.
 int64_t floor_within(const World& world, const ScalerSpec& spec, const Foresight& foresight, int64_t current,

@@ -80,15 +80,18 @@ ReplicaRange rate_limit(const ScalerSpec& spec, const std::vector<ScaleEvent>& e
   return {.highest = std::max({current, 2 * count_before(events, current, now, sync_period), int64_t{4}})};
 }
 
-int64_t reach_within(const ScalerSpec& spec, int64_t current, Duration time) {
+int64_t reach_within(const ScalerSpec& spec, int64_t current, Duration time, const std::vector<ScaleEvent>& events,
+                     WallTime now) {
   if (!spec.behavior) return kMostReplicas;
   const ScalingRules& rules = spec.behavior->up;
   if (rules.select == PolicySelect::Disabled) return current;
   if (rules.policies.empty()) return kMostReplicas;
   std::vector<int64_t> reaches;
   for (const RatePolicy& policy : rules.policies) {
-    int64_t& reach = reaches.emplace_back(current);
-    for (Duration spent{}; spent <= time && reach < spec.max_replicas; spent += policy.period)
+    // The first step is taken as late as the others allow, when least of its period is spent.
+    const int64_t base = count_before(events, current, now + time % policy.period, policy.period);
+    int64_t& reach = reaches.emplace_back(std::max(current, policy_reach(policy, base, 1)));
+    for (Duration spent = policy.period; spent <= time && reach < spec.max_replicas; spent += policy.period)
       reach = policy_reach(policy, reach, 1);
   }
   return rules.select == PolicySelect::Max ? std::ranges::max(reaches) : std::ranges::min(reaches);

@@ -25,6 +25,7 @@ ReplicaRange rate_limit(const ScalerSpec& spec, const std::vector<ScaleEvent>& e
                         Duration sync_period);
 
 // The most that its scale-up policies let it reach within that time.
-int64_t reach_within(const ScalerSpec& spec, int64_t current, Duration time);
+int64_t reach_within(const ScalerSpec& spec, int64_t current, Duration time, const std::vector<ScaleEvent>& events = {},
+                     WallTime now = {});
 
 }  // namespace tidewater

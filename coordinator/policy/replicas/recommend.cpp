@@ -85,6 +85,8 @@ void raise_to_forecast(Recommended& wanted, int64_t current) {
   wanted.replicas = reason.count = floor;
 }
 
+}  // namespace
+
 void warn_of_idle_settings(const ScalerSpec& spec, std::vector<Warning>& warnings) {
   if ((!spec.forecast && spec.spare_replicas == 0) || std::ranges::any_of(spec.metrics, &Metric::measures_demand))
     return;
@@ -98,8 +100,6 @@ void warn_of_idle_settings(const ScalerSpec& spec, std::vector<Warning>& warning
                      field)});
   }
 }
-
-}  // namespace
 
 Recommended recommend(const World& world, const Scaler& scaler, const Roster& roster, RecommenderMemory& memory,
                       std::set<MetricQuery>& queries) {

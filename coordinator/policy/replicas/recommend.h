@@ -26,6 +26,9 @@ struct Recommended {
   Duration mean_lacks{};            // How much younger than a sync period the CPU mean behind it is.
 };
 
+// Of a forecast or spare replicas with no metric that they could work on.
+void warn_of_idle_settings(const ScalerSpec& spec, std::vector<Warning>& warnings);
+
 // Adds to `queries` what it needs of the adapters. The roster must have a target.
 Recommended recommend(const World& world, const Scaler& scaler, const Roster& roster, RecommenderMemory& memory,
                       std::set<MetricQuery>& queries);

@@ -67,6 +67,17 @@ TEST_F(Morning, StartTimesAreMeasured) {
   EXPECT_EQ(scene_.reason().metrics.at(0).forecast.value().horizon, *pod_start + 5min);
 }
 
+TEST_F(Morning, TheWarmUpOfThePodsThatItStartedIsNotLearntAsDemand) {
+  ASSERT_TRUE(scene_.run_until([&] { return ready_pods() == 12; }, 28min));
+  scene_.load(6000);
+  scene_.run_for(90s);
+  scene_.load(2000);
+  run_to(36min);
+  const Profile& profile = memory().scalers.begin()->second.recommender.foresight.metrics.at(0).forecast.profile;
+  for (const Duration time : {20min, 25min})
+    EXPECT_NEAR(demand_at(profile.at(bin_at(start_ + time)).value()), 2000, 100);
+}
+
 TEST_F(Morning, ARiseThatNeverComesIsGivenUpAndItsNodesGo) {
   run_to(80min);
   EXPECT_EQ(scene_.replicas(), 4);
@@ -110,6 +121,14 @@ TEST_F(Morning, NorBeyondWhatItsRatePolicyAllows) {
   change_scaler(
       [](Scaler& scaler) { scaler.spec.behavior = Behavior{.up = {.policies = {{PolicyType::Pods, 1, 10min}}}}; });
   run_to(40min);
+  EXPECT_EQ(scene_.numbers(Call::Grow), Sizes{2});
+}
+
+TEST_F(Morning, NorWhileItsRatePolicyIsSpent) {
+  change_scaler(
+      [](Scaler& scaler) { scaler.spec.behavior = Behavior{.up = {.policies = {{PolicyType::Pods, 4, 30min}}}}; });
+  run_to(40min);
+  EXPECT_EQ(scene_.replicas(), 8);
   EXPECT_EQ(scene_.numbers(Call::Grow), Sizes{2});
 }
 

@@ -157,6 +157,32 @@ TEST(Headroom, IsNotMetByScrapsThatHoldNoPod) {
   EXPECT_EQ(scene.deeds(), "grow asg to 6");
 }
 
+TEST(Headroom, DoesNotComeAndGoWithSmallPodsThatMoveTheMean) {
+  PoolScene scene;
+  scene.cluster().add_group("asg", four_cores(), 5);
+  scene.launch("api", cpu_pod(1020), 15);
+  scene.pool().headroom = free_cores(4);
+  scene.run_for(3min);
+  ASSERT_EQ(scene.deeds(), "grow asg to 6");
+  std::vector<std::string> busy_nodes(4, "node-1");
+  scene.place("job", cpu_pod(10), busy_nodes);
+  scene.run_for(10min);
+  scene.resize("job", 0);
+  scene.run_for(10min);
+  EXPECT_EQ(scene.deeds(), "grow asg to 6");
+}
+
+TEST(Headroom, CountsThePodsOfACordonedNodeThatIsDrained) {
+  PoolScene scene;
+  scene.add_nodes(4);
+  scene.place("small", cpu_pod(1950), {"node-2"});
+  scene.edit_node("node-2", [](Node& node) { node.cordoned = true; });
+  scene.pool().headroom = free_cores(4);
+  scene.run_for(10min);
+  EXPECT_EQ(scene.count(Call::Grow), 0) << scene.deeds();
+  EXPECT_EQ(scene.pool_size(), 3);
+}
+
 TEST(Headroom, OrdersNothingForAPodThatTheSchedulerRefusesAlthoughItSeemsToFit) {
   PoolScene scene;
   scene.add_nodes(2);

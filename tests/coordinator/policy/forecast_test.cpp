@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "coordinator/policy/lead_time.h"
 #include "tools/simulator/random.h"
 
 namespace tidewater {
@@ -124,6 +125,37 @@ TEST(Forecast, AFlashCrowdIsNeitherRepeatedNorHeldAgainstIt) {
   expect_about(learner.at(5, 8h + 55min), kBusy);
   expect_about(learner.at(5, 20h), kQuiet);
   expect_about(learner.at(11, 20h), kQuiet);
+}
+
+TEST(Forecast, AFlashCrowdOnAQuietWeekdayIsNotExpectedOnTheNext) {
+  for (const int64_t odd_day : {26, 27}) {
+    Learner learner([=](int64_t day, Duration time) {
+      return day == odd_day && time / 1h == 20 ? 10 * kQuiet : weekdays(day, time);
+    });
+    for (const int64_t weeks : {1, 2, 3}) {
+      expect_about(learner.at(odd_day + 7 * weeks, 20h + 10min), kQuiet);
+      EXPECT_EQ(learner.forecast.cycle, Cycle::Weekly);
+    }
+  }
+}
+
+TEST(Forecast, FollowsDaylightSavingAfterTwoDaysIfTheClocksChangeBetweenAFallAndARise) {
+  constexpr Duration kChange = 21 * 24h + 7h;
+  Learner learner([=](int64_t day, Duration time) {
+    const Duration local = (time + (day * 24h + time >= kChange ? 1h : 0h)) % 24h;
+    return local >= 14h || local < 3h ? kBusy : kQuiet;
+  });
+  for (int64_t day = 23; day < 33; ++day) expect_about(learner.at(day, 12h + 55min), kBusy);
+}
+
+TEST(LeadTime, IsNotSetByOneFreakAmongFew) {
+  LeadTime lead;
+  lead.add(40s);
+  lead.add(30s);
+  for (const Duration taken : {Duration(25min), Duration(35s), Duration(38s)}) {
+    lead.add(taken);
+    EXPECT_EQ(lead.usual, 40s);
+  }
 }
 
 TEST(Forecast, FollowsDaylightSavingEitherWayAfterOneDay) {

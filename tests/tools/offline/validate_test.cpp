@@ -30,6 +30,14 @@ TEST_F(Validate, PassesWhatIsValid) {
   EXPECT_EQ(validate_path(TIDEWATER_SOURCE_DIR "/deploy/manifests").status, 0);
 }
 
+TEST_F(Validate, RemarksOnSpareReplicasThatWouldDoNothing) {
+  const std::string spare = kGoodScaler + "  spareReplicas: 2\n";
+  EXPECT_EQ(validate(spare).err, "");
+  const Printed idle = validate(spare + "  proportional: {linear: {nodesPerReplica: 2}}\n");
+  EXPECT_EQ(idle.status, 0);
+  EXPECT_NE(idle.err.find("spec.spareReplicas does nothing"), std::string::npos) << idle.out;
+}
+
 TEST_F(Validate, GivesTheLineAndFieldOfEachFinding) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {kGoodScaler + "  minReplica: 2\n", "7 spec.minReplica"},
