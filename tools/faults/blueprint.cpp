@@ -54,13 +54,14 @@ ScalingRules pick_rules(Rig& rig, std::optional<Duration> window) {
   return rules;
 }
 
-Blueprint::Service add_service(Rig& rig, const ObjectKey& app, int64_t most_replicas) {
+Blueprint::Service add_service(Rig& rig, const ObjectKey& app, int64_t most_replicas, int64_t spare = 0) {
   const int64_t request = rig.pick(std::array{700, 1000});
   const int64_t target = rig.pick(std::array{50, 70});
   ScalerSpec spec{.target = {"apps", "Deployment", app.name},
                   .min_replicas = rig.random().between(1, 2),
-                  .max_replicas = most_replicas,
-                  .metrics = {{.target = target}}};
+                  .max_replicas = most_replicas + spare,
+                  .metrics = {{.target = target}},
+                  .spare_replicas = spare};
   if (rig.random().chance(0.7))
     spec.behavior = {pick_rules(rig, rig.pick(std::array{0s, 20s})), pick_rules(rig, rig.span(45s, 3min))};
   rig.cluster().deploy(app, requesting(request), 2);
@@ -115,12 +116,14 @@ sim::Simulation::Options pick_options(uint64_t seed) {
           .poll_period = 10s};
 }
 
-Blueprint build_cluster(Rig& rig) {
+Blueprint build_cluster(Rig& rig, bool spare_room) {
   pick_settings(rig);
   add_nodes(rig);
+  if (spare_room) rig.settings().nodes.pools.front().headroom = Headroom{{{"cpu", 2000}}};
   if (rig.replica_count() == 2 && rig.random().chance(0.3)) host_coordinators(rig);
   add_database(rig);
-  return {{add_service(rig, web(), rig.random().between(8, 18)), add_service(rig, orders(), 6)}, add_dns(rig)};
+  return {{add_service(rig, web(), rig.random().between(8, 18)), add_service(rig, orders(), 6, spare_room ? 1 : 0)},
+          add_dns(rig)};
 }
 
 }  // namespace tidewater::faults

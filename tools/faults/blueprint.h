@@ -29,6 +29,7 @@ struct Blueprint {
 };
 
 sim::Simulation::Options pick_options(uint64_t seed);
-Blueprint build_cluster(Rig& rig);
+// With `spare_room`, one workload has spare replicas and one pool a headroom of less than a node.
+Blueprint build_cluster(Rig& rig, bool spare_room = false);
 
 }  // namespace tidewater::faults

@@ -14,8 +14,9 @@ std::string unsettled_workload(const sim::SimCluster& cluster, const Blueprint& 
     const double wanted =
         static_cast<double>(cluster.apps().at(app).demand_millicores) / static_cast<double>(on_target);
     const int64_t replicas = replicas_of(cluster, app);
-    const bool exact = replicas == std::max(spec.min_replicas, static_cast<int64_t>(std::ceil(wanted)));
-    if (!exact && std::abs(wanted / static_cast<double>(replicas) - 1) > kTolerance)
+    const int64_t spare = spec.spare_replicas;
+    const bool exact = replicas == std::max(spec.min_replicas, static_cast<int64_t>(std::ceil(wanted)) + spare);
+    if (!exact && (replicas <= spare || std::abs(wanted / static_cast<double>(replicas - spare) - 1) > kTolerance))
       return fmt::format("{} has {} replicas for a load of {:.1f}", app.name, replicas, wanted);
   }
   const int64_t nodes = std::ranges::count_if(cluster.api().all<Node>(Kind::Node), [](const Node* node) {
@@ -37,11 +38,13 @@ std::string unsettled_pool(const sim::SimCluster& cluster, const PoolSettings& p
   if (state != nullptr && state->intent) return fmt::format("pool {} has an open intent", pool.ref.name);
   const sim::MachineGroup& group = cluster.groups().at(pool.ref.id);
   const std::vector<const Pod*> pods = cluster.api().all<Pod>(Kind::Pod);
+  bool may_keep_one = pool.headroom.has_value();
   for (const auto& [instance, machine] : group.machines) {
     const std::string& node = machine.node;
     const bool used =
         std::ranges::any_of(pods, [&node](const Pod* pod) { return pod->node == node && !pod->shape->is_daemon(); });
-    if (!used && group.target > pool.min) return fmt::format("{} is empty", node);
+    if (!used && group.target > pool.min && !std::exchange(may_keep_one, false))
+      return fmt::format("{} is empty", node);
   }
   return {};
 }

@@ -9,6 +9,7 @@
 namespace tidewater::faults {
 namespace {
 
+constexpr uint64_t kSeedsPerSpareRoom = 7;
 constexpr uint64_t kSeedsPerRealStore = 20;  // Such a seed takes several times as long.
 // The longest waits, one after another: for a stamp from a clock that was ahead, for another writer to be forgotten,
 // and for a termination that may have been sent.
@@ -19,7 +20,7 @@ class Trial {
  public:
   Trial(uint64_t seed, bool traces)
       : rig_(pick_options(seed), traces),
-        blueprint_(build_cluster(rig_)),
+        blueprint_(build_cluster(rig_, seed % kSeedsPerSpareRoom == kSeedsPerSpareRoom - 1)),
         histories_(rig_, seed % kSeedsPerRealStore == 1),
         load_(rig_, blueprint_),
         meddler_(rig_, blueprint_),
