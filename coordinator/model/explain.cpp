@@ -70,7 +70,7 @@ constexpr auto kWordings = std::to_array<Wording>({
     {Code::PendingPods, "no node has room for {pods}, such as {detail}"},
     {Code::ForecastPods, "no node has room for {pods} that a forecast expects, such as those of {detail}"},
     {Code::Headroom, "it lacks headroom: it has {detail}"},
-    {Code::HeadroomShort, "it lacks headroom: it has {detail}"},
+    {Code::HeadroomShort, "it lacks headroom: it has {detail}", true},
     {Code::Steady, "no pending pod calls for a new node"},
     {Code::AtLimit, "not growing for {pods}, because it {detail}"},
     {Code::NodesUpcoming, "waiting for {nodes} to become ready"},

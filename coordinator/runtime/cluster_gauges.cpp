@@ -72,6 +72,18 @@ Families workload_gauges(const Engine& engine) {
   return {workloads, single("workloads_without_writer", "Scalers that nothing acts on.", without_writer)};
 }
 
+GaugeFamily forecast_gauge(const Memory& memory) {
+  std::map<Trust, double> by_trust;
+  for (const auto& [subject, standing] : memory.standings) {
+    for (const auto& metric : standing.verdict.reason.metrics) {
+      if (metric.forecast) ++by_trust[metric.forecast->trust];
+    }
+  }
+  GaugeFamily forecasts{"forecasts", "Metrics that this replica forecasts."};
+  for (const Trust trust : all_values<Trust>()) forecasts.values[label("state", trust)] = by_trust[trust];
+  return forecasts;
+}
+
 GaugeFamily problem_gauge(const Memory& memory) {
   GaugeFamily problems{"problems", "Subjects with a problem that somebody has to see to."};
   const auto series = [&problems](SubjectKind kind, Code code) -> double& {
@@ -137,7 +149,7 @@ Families disk_gauges(const std::optional<api::DiskFacts>& disk) {
 
 std::vector<GaugeFamily> cluster_gauges(const Engine& engine, const std::vector<api::AgentFacts>& agents,
                                         const std::optional<api::DiskFacts>& disk) {
-  Families all{problem_gauge(engine.memory())};
+  Families all{problem_gauge(engine.memory()), forecast_gauge(engine.memory())};
   for (const Families& some : {setting_gauges(engine), agent_gauges(engine, agents), workload_gauges(engine),
                                pod_gauges(engine), pool_gauges(engine), disk_gauges(disk)}) {
     all.insert(all.end(), some.begin(), some.end());

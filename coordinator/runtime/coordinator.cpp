@@ -204,7 +204,8 @@ class Coordinator {
                          .agents_reporting = engine.memory().usage.size(),
                          .samples = receiver_.counters(),
                          .samples_with_foreign_pods = bindings_.screened_samples(),
-                         .superseded_samples = receiver_.superseded()});
+                         .superseded_samples = receiver_.superseded(),
+                         .delayed_requests = budget_.delayed_requests()});
     synced_ = synced;
     const Duration into_period = (wall_now().time_since_epoch() - kTickOffset) % kTickPeriod;
     queries_.open(engine.cluster().nodes().size(), monotonic_now(), kTickPeriod - into_period);

@@ -55,6 +55,9 @@ struct Metrics::Series {
   Counter& received = counters("samples_received_total", "Agents' samples that were accepted.").Add({});
   Counter& superseded =
       counters("samples_superseded_total", "Samples that gave way to the next before a tick took them.").Add({});
+  Counter& delayed =
+      counters("requests_delayed_total", "Polls and writes that had to wait for api_server.requests_per_second.")
+          .Add({});
   Counter& refused = counters("admin_refused_total", "Admin requests that were turned away.").Add({});
   Counter& agent_refusals = counters("agent_refusals_total", "Callers that agents turned away for their key.").Add({});
   Family<Counter>& refusals = counters("admin_refusals_total", "Admin requests that were turned away, by reason.");
@@ -68,7 +71,7 @@ struct Metrics::Series {
           .Name("tidewater_tick_seconds")
           .Help("How long a tick takes.")
           .Register(registry)
-          .Add({}, prometheus::Histogram::BucketBoundaries{0.005, 0.025, 0.1, 0.25, 1, 5});
+          .Add({}, prometheus::Histogram::BucketBoundaries{0.005, 0.025, 0.1, 0.25, 0.5, 1, 5});
 };
 
 // Each counter starts at 0, since Prometheus sees no increase in one that first appears as 1.
@@ -99,6 +102,7 @@ void Metrics::count_tick(const TickFigures& figures) {
   const ingest::Counters& samples = figures.samples;
   raise_to(series_->received, samples.received);
   raise_to(series_->superseded, figures.superseded_samples);
+  raise_to(series_->delayed, figures.delayed_requests);
   for (const auto& [reason, total] : {std::pair{"malformed", samples.malformed},
                                       {"oversized", samples.oversized},
                                       {"wrong_key", samples.wrong_key},

@@ -22,6 +22,7 @@ struct TickFigures {
   ingest::Counters samples;
   uint64_t samples_with_foreign_pods = 0;
   uint64_t superseded_samples = 0;
+  uint64_t delayed_requests = 0;
 };
 
 class Metrics {

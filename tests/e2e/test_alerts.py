@@ -13,7 +13,8 @@ JUST_NOW = "0x59 1"
 BUCKET = 'tick_seconds_bucket{le="%s"}'
 
 SOUND = {
-    "ticks_total": RISING, BUCKET % "0.25": RISING, BUCKET % "1": RISING, BUCKET % "+Inf": RISING,
+    "ticks_total": RISING, **{BUCKET % bound: RISING for bound in ("0.25", "0.5", "1", "+Inf")},
+    "samples_received_total": RISING, "samples_superseded_total": ZERO,
     'watch_current{kind="Pod"}': ONE, "config_valid": ONE,
     'agents_silent{cause="WrongKey"}': ZERO, 'agents_silent{cause="Excluded"}': "3x60",
     'samples_dropped_total{reason="wrong_peer"}': "7x60", "agent_clock_skew_seconds": "0.1x60",
@@ -27,13 +28,16 @@ SOUND = {
 CASES = [
     ("SeveralLeaders", {}, {"leader": ONE}, {"leader": JUST_NOW}),
     ("TicksStalled", {"instance": "standby"}, {"ticks_total": "0+60x50 3000x9"}, {"ticks_total": "0+60x57 30+60x2"}),
-    ("TicksSlow", {"instance": "standby"}, {BUCKET % "0.25": "0+30x60"}, {BUCKET % "0.25": "0+57x60"}),
+    ("TicksSlow", {"instance": "standby"}, {BUCKET % "0.25": "0+53x60", BUCKET % "0.5": "0+53x60"},
+     {BUCKET % "0.25": "0+30x60", BUCKET % "0.5": "0+57x60"}),
     ("WatchStale", {"kind": "Pod"}, {'watch_current{kind="Pod"}': ZERO}, {'watch_current{kind="Pod"}': "1x57 0x2"}),
     ("ConfigInvalid", {}, {"config_valid": ZERO}, {"config_valid": "1x57 0x2"}),
     ("AgentsSilent", {"cause": "WrongKey"}, {'agents_silent{cause="WrongKey"}': ONE},
      {'agents_silent{cause="Starting"}': ONE, 'agents_silent{cause="NodeDown"}': ONE}),
     ("SamplesDropped", {"reason": "wrong_peer"}, {'samples_dropped_total{reason="wrong_peer"}': RISING},
      {'samples_dropped_total{reason="wrong_peer"}': "0x55 900x4"}),
+    ("SamplesShed", {"instance": "standby"}, {"samples_superseded_total": "0+20x60"},
+     {"samples_superseded_total": "0+6x60"}),
     ("ClockSkew", {}, {"agent_clock_skew_seconds": "6x60"}, {"agent_clock_skew_seconds": "4x60"}),
     ("ActionsFailing", {"action": "GrowPool"}, {'actions_total{action="GrowPool",result="Failed"}': "0+1x60"},
      {'actions_total{action="GrowPool",result="Conflict"}': RISING}),
@@ -47,6 +51,8 @@ CASES = [
     ("PoolBackoff", {"pool": "a"}, {'pool_backoff{pool="a"}': "1x19 0x2 1x29 0x2 1x4"},
      {'pool_backoff{pool="a"}': "0x40 1x4 0x14"}),
     ("PoolAtLimit", {"pool": "a"}, {'pool_at_limit{pool="a"}': ONE}, {'pool_at_limit{pool="a"}': "0x50 1x9"}),
+    ("PoolsTroubled", {"code": "HeadroomShort"}, {'problems{subject="pool",code="HeadroomShort"}': ONE},
+     {'problems{subject="pool",code="OtherAutoscaler"}': ONE}),
     ("ClaimsCannotGrow", {"code": "CeilingReached"}, {'problems{subject="pvc",code="CeilingReached"}': ONE},
      {'problems{subject="pvc",code="OtherAutoscaler"}': ONE}),
     ("HistoryNotRecording", {"instance": "standby"}, {"history_recording": ZERO}, {"history_recording": "1x57 0x2"}),

@@ -3,6 +3,7 @@
 
 #include "coordinator/runtime/engine_facts.h"
 #include "tests/support/claim_scene.h"
+#include "tests/support/foresight.h"
 #include "tests/support/pool_scene.h"
 
 namespace tidewater::testing {
@@ -46,6 +47,30 @@ TEST(ClusterGauges, ShowABackOffForAsLongAsItLasts) {
   EXPECT_EQ(of_general(scene, "pool_backoff"), 1);
   scene.run_for(30s);
   EXPECT_EQ(of_general(scene, "pool_backoff"), 0);
+}
+
+TEST(ClusterGauges, ShowAPoolThatCannotKeepItsHeadroom) {
+  PoolScene scene;
+  scene.add_nodes(1);
+  scene.pool().max = 1;
+  scene.pool().headroom = Headroom{{{"cpu", 8000}}};
+  scene.run_for(10s);
+  EXPECT_EQ(gauge(scene, "problems").at({{"subject", "pool"}, {"code", "HeadroomShort"}}), 1);
+  EXPECT_EQ(checkup_of(leading_engine(scene)).troubles.at(0).code, "HeadroomShort");
+}
+
+TEST(ClusterGauges, CountForecastsByTheirTrust) {
+  ScalerSpec spec = half_busy();
+  spec.forecast = true;
+  Scene scene({.spec = spec});
+  const auto count = [&scene](const char* state) { return gauge(scene, "forecasts").at({{"state", state}}); };
+  scene.run_for(20s);
+  EXPECT_EQ(count("Learning"), 1);
+  EXPECT_EQ(count("Trusted"), 0);
+  teach(scene, rise_at(1h, 500, 2000));
+  scene.run_for(20s);
+  EXPECT_EQ(count("Learning"), 0);
+  EXPECT_EQ(count("Trusted"), 1);
 }
 
 TEST(ClusterGauges, ShowAClaimThatCannotGrow) {

@@ -77,6 +77,14 @@ groups:
           summary: Tidewater keeps dropping agents' samples.
           description: The reason is {{ $labels.reason }}.
           runbook: docs/monitoring.md#tidewatersamplesdropped
+      - alert: TidewaterSamplesShed
+        expr: rate(tidewater_samples_superseded_total[5m]) > 0.2 * rate(tidewater_samples_received_total[5m])
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: A Tidewater coordinator does not keep up with its agents.
+          description: "{{ $labels.instance }} sheds samples, so it reacts late."
+          runbook: docs/monitoring.md#tidewatersamplesshed
       - alert: TidewaterClockSkew
         expr: max by (cluster, namespace) (tidewater_agent_clock_skew_seconds) > 5
         for: 15m
@@ -143,6 +151,14 @@ groups:
           summary: A limit keeps a node pool from growing for pending pods.
           description: Pool {{ $labels.pool }} is at its maximum, or the cluster is at one of its own.
           runbook: docs/monitoring.md#tidewaterpoolatlimit
+      - alert: TidewaterPoolsTroubled
+        expr: max by (cluster, namespace, code) (tidewater_problems{subject="pool", code=~"PoolRefused|PoolUnhealthy|ClusterUnhealthy|HeadroomShort"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Some node pools cannot be scaled as their settings ask.
+          description: "{{ $value }} have the code {{ $labels.code }}."
+          runbook: docs/monitoring.md#tidewaterpoolstroubled
       - alert: TidewaterClaimsCannotGrow
         expr: max by (cluster, namespace, code) (tidewater_problems{subject="pvc", code!="OtherAutoscaler"}) > 0
         for: 10m
