@@ -126,7 +126,7 @@ void RowCodec::pack(JournalEntry entry, const SharedObjects& shared, const RowSi
   std::vector<NodeUsage> usage = std::exchange(entry.input.usage, {});
   Bulk bulk = take_bulk(entry, shared);
   out(encode(std::exchange(entry, {})));
-  out(usage_codec_.pack(std::exchange(usage, {})));
+  usage_codec_.pack(std::exchange(usage, {}), out);
   put_bulk(std::move(bulk), shared, out);
 }
 

@@ -8,7 +8,7 @@
 
 namespace tidewater::history {
 
-inline constexpr size_t kSliceBytes = size_t{4} << 20;
+inline constexpr size_t kSliceBytes = size_t{1} << 20;
 
 // For one row.
 class SliceWriter {

@@ -17,6 +17,7 @@ using Amount = std::optional<int64_t>;
 using Known = UsageCodec::Known;
 
 constexpr size_t kFiguresOfNode = 4;
+constexpr size_t kLayoutPieceBytes = size_t{60} << 10;
 // A tick has one sample of a node. Each further one would cost three bytes to store, and all its pods to unpack.
 constexpr uint8_t kMostSamplesOfNode = 16;
 
@@ -180,10 +181,18 @@ class Runs {
 }  // namespace
 
 std::string UsageCodec::pack(const std::vector<NodeUsage>& samples) {
+  std::string bytes;
+  pack(samples, [&bytes](std::string_view piece) { bytes += piece; });
+  return bytes;
+}
+
+void UsageCodec::pack(const std::vector<NodeUsage>& samples, const std::function<void(std::string_view)>& out) {
   std::array<std::string, kColumns> values;
   std::array<std::string, kColumns> presence;
   std::array<Runs, kColumns> runs;
   std::string& layout = values[kLayout];
+  std::vector<std::string> full_layouts;  // The start of that column, in pieces, since growing it would copy it.
+  size_t full_bytes = 0;
   put_number(layout, samples.size());
   size_t next_place = 0;
   for (const NodeUsage& sample : samples) {
@@ -194,19 +203,25 @@ std::string UsageCodec::pack(const std::vector<NodeUsage>& samples) {
     Known& last = last_[place];
     put_difference(layout, sample.interval.count(), std::exchange(last.interval, sample.interval).count());
     pack_layout(sample.pods.layout, last, layout);
+    if (layout.size() >= kLayoutPieceBytes) {
+      full_bytes += full_layouts.emplace_back(layout).size();
+      layout.clear();
+    }
     code_figures(sample, last.figures, [&](Column column, const Amount& figure, int64_t expected) {
       runs[column].put(figure.has_value(), presence[column]);
       if (figure) put_difference(values[column], *figure, expected);
       return figure;
     });
   }
-  std::string bytes;
   for (size_t column = 0; column < kColumns; ++column) {
     runs[column].finish(presence[column]);
-    put_text(bytes, presence[column]);
-    put_text(bytes, values[column]);
+    std::string head;
+    put_text(head, presence[column]);
+    put_number(head, std::exchange(full_bytes, 0) + values[column].size());
+    out(head);
+    for (const std::string& piece : std::exchange(full_layouts, {})) out(piece);
+    out(values[column]);
   }
-  return bytes;
 }
 
 Result<std::vector<NodeUsage>> UsageCodec::take(std::string_view& bytes) {

@@ -2,6 +2,7 @@
 // see the same ticks, from a checkpoint on.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "coordinator/model/usage.h"
@@ -11,6 +12,8 @@ namespace tidewater::history {
 class UsageCodec {
  public:
   std::string pack(const std::vector<NodeUsage>& samples);
+  // The same, a piece at a time. After a checkpoint they name every pod, which is too much to hold twice.
+  void pack(const std::vector<NodeUsage>& samples, const std::function<void(std::string_view)>& out);
   Result<std::vector<NodeUsage>> unpack(std::string_view bytes) { return take(bytes); }
   // Leaves what follows them.
   Result<std::vector<NodeUsage>> take(std::string_view& bytes);

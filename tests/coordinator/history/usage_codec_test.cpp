@@ -28,6 +28,23 @@ std::vector<NodeUsage> random_samples(std::mt19937_64& random) {
   return samples;
 }
 
+TEST(UsageCodec, GivesTheNamesOfALargeClustersPodsInSmallPieces) {
+  std::vector<NodeUsage> samples(300);
+  for (size_t node = 0; node < samples.size(); ++node) {
+    std::vector<PodUsage> pods(30);
+    for (size_t pod = 0; pod < pods.size(); ++pod) pods[pod] = {fmt::format("{:018}{:018}", node, pod), 5};
+    samples[node] = {.node = std::to_string(node)};
+    samples[node].pods = pods;
+  }
+  std::string bytes;
+  UsageCodec().pack(samples, [&bytes](std::string_view piece) {
+    EXPECT_LT(piece.size(), 64U << 10);
+    bytes += piece;
+  });
+  EXPECT_GT(bytes.size(), 300U << 10);
+  EXPECT_EQ(UsageCodec().unpack(bytes), samples);
+}
+
 TEST(UsageCodec, GivesBackExactlyWhatItWasGivenAndRefusesWhatIsCutShort) {
   std::mt19937_64 random(1);
   UsageCodec writer;
