@@ -1,5 +1,7 @@
 #include "coordinator/actuator/actuator.h"
 
+#include <algorithm>
+
 namespace tidewater {
 namespace {
 
@@ -45,7 +47,7 @@ void Actuator::submit(const std::vector<Action>& actions) {
   for (const Action& action : actions) {
     const Lane lane = std::visit([](const auto& operation) { return lane_of(operation); }, action.operation);
     const bool is_new = !queues_.contains(lane.name);
-    std::deque<Action>& queue = queues_[lane.name];
+    std::deque<Queued>& queue = queues_[lane.name];
     for (int i = 0; is_new && i < lane.threads; ++i) {
       workers_.emplace_back([this, &queue](const std::stop_token& stop) { work(stop, queue); });
     }
@@ -53,10 +55,18 @@ void Actuator::submit(const std::vector<Action>& actions) {
       outcomes_.push_back({action.id, Ending::Failed, "too many actions are waiting"});
       continue;
     }
-    queue.push_back(action);
+    const uint64_t place = place_of(action);
+    queue.insert(std::ranges::upper_bound(queue, place, {}, &Queued::place), {place, action});
     ++unfinished_;
   }
   changed_.notify_all();
+}
+
+uint64_t Actuator::place_of(const Action& action) {
+  if (const auto* scale = std::get_if<ScaleWorkload>(&action.operation)) {
+    if (const auto kept = kept_places_.extract(scale->target)) return kept.mapped();
+  }
+  return ++last_place_;
 }
 
 std::vector<Outcome> Actuator::drain() {
@@ -69,17 +79,20 @@ bool Actuator::wait_until_idle(Duration patience) {
   return changed_.wait_for(lock, patience, [this] { return unfinished_ == 0; });
 }
 
-void Actuator::work(const std::stop_token& stop, std::deque<Action>& queue) {
+void Actuator::work(const std::stop_token& stop, std::deque<Queued>& queue) {
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&queue] { return !queue.empty(); }) && !stop.stop_requested()) {
-    const Action action = std::move(queue.front());
+    const auto [place, action] = std::move(queue.front());
     queue.pop_front();
     lock.unlock();
     Outcome outcome = executor_.execute(action);
     observer_(action, outcome);
     lock.lock();
+    if (const auto* scale = std::get_if<ScaleWorkload>(&action.operation);
+        scale != nullptr && outcome.detail == kWaitedTooLong)
+      kept_places_[scale->target] = place;
     outcomes_.push_back(std::move(outcome));
-    --unfinished_;
+    if (--unfinished_ == 0) kept_places_.clear();
     changed_.notify_all();
   }
 }

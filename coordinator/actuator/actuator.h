@@ -25,13 +25,22 @@ class Actuator {
   bool wait_until_idle(Duration patience);
 
  private:
-  void work(const std::stop_token& stop, std::deque<Action>& queue);
+  struct Queued {
+    uint64_t place = 0;
+    Action action;
+  };
+
+  uint64_t place_of(const Action& action);
+  void work(const std::stop_token& stop, std::deque<Queued>& queue);
 
   Executor executor_;
   Observer observer_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::map<std::string, std::deque<Action>> queues_;  // By lane. A lane gets its threads with its first action.
+  std::map<std::string, std::deque<Queued>> queues_;  // By lane. A lane gets its threads with its first action.
+  uint64_t last_place_ = 0;
+  // A workload whose change waited too long keeps its place for the next, or the last in line would never be served.
+  std::map<ObjectRef, uint64_t> kept_places_;
   size_t unfinished_ = 0;
   std::vector<Outcome> outcomes_;
   std::vector<std::jthread> workers_;

@@ -61,9 +61,11 @@ void Ledger::conclude(Flight& flight, const Outcome& outcome) {
   flight.outcome = outcome;
   if (may_have_landed(flight)) {
     flight.held_until = memory_.now() + kWatchWait;
+  } else if (outcome.detail == kWaitedTooLong) {
+    flight.held_until = memory_.now();
   } else {
     const Duration delay = kFirstRetry * (int64_t{1} << std::min<int64_t>(flight.failures++, 10));
-    flight.held_until = memory_.now() + (outcome.detail == kWaitedTooLong ? 0s : std::min(delay, kSlowestRetry));
+    flight.held_until = memory_.now() + std::min(delay, kSlowestRetry);
   }
   const Verdict& verdict = flight.verdict;
   record({verdict.subject, {Code::ActionEnded, outcome.detail}, verdict.from, verdict.to}, Disposition::Noted,

@@ -150,6 +150,28 @@ TEST(Scaling, ARiseThatHasWaitedLongerStillIsDecidedAfreshToo) {
   EXPECT_EQ(scene.replicas(), 1);
 }
 
+TEST(Scaling, ThatOnlyWaitedTooLongIsDecidedAgainWithNoPause) {
+  Scene scene({});
+  int attempts = 0;
+  sim::Link& link = scene.replica(0).link;
+  link.fate = [&attempts, usual = link.fate](Call call) {
+    if (call != Call::PutEvents) return usual(call);
+    ++attempts;
+    return Fate::Refused;
+  };
+  scene.step_engine = [](size_t, Engine& engine, TickInput input) {
+    for (Outcome& outcome : input.outcomes) {
+      if (outcome.ending != Ending::Done) outcome = {outcome.action_id, Ending::Conflict, kWaitedTooLong};
+    }
+    return engine.step(input);
+  };
+  scene.load(1900);
+  ASSERT_TRUE(scene.run_until([&] { return attempts == 1; }, 1min));
+  scene.run_for(10s);
+  EXPECT_EQ(attempts, 11);
+  EXPECT_EQ(scene.replica(0).engine.memory().flights.at({SubjectKind::Workload, web()}).failures, 0);
+}
+
 TEST(Scaling, ARiseDoesNotWaitOutThePauseAfterFailedFalls) {
   Scene scene({});
   scene.load(1900);
@@ -205,6 +227,39 @@ struct StuckCloud final : Cloud {
   std::atomic<int> stuck = 0;
   std::atomic<int> released = 0;
 };
+
+TEST(Actuator, AWorkloadThatWaitedTooLongKeepsItsPlace) {
+  Scene scene({});
+  sim::Link link(scene.cluster());
+  constexpr uint64_t kFirstFreeId = 10;  // Each action below it holds one of the lane's two threads.
+  std::atomic<uint64_t> held = 0;
+  std::atomic<uint64_t> released = 0;
+  const auto observe = [&](const Action& action, const Outcome&) {
+    if (action.id >= kFirstFreeId) return;
+    ++held;
+    EXPECT_TRUE(eventually([&] { return released >= action.id; }));
+  };
+  Actuator actuator({link, link, [] { return 7; }, [] { return WallTime{} + 1h; }}, observe);
+  const auto fall = [](uint64_t id, const std::string& name) {
+    return Action{id, 7, ScaleWorkload{.target = {Kind::Deployment, {"shop", name}}, .change = {{}, 2, 1}}};
+  };
+  std::vector<uint64_t> ended;
+  const auto await_outcomes = [&](size_t count) {
+    EXPECT_TRUE(eventually([&] {
+      for (const Outcome& outcome : actuator.drain()) ended.push_back(outcome.action_id);
+      return ended.size() == count;
+    }));
+  };
+  actuator.submit({fall(2, "slowest"), fall(10, "early")});
+  await_outcomes(1);
+  actuator.submit({fall(1, "slow")});
+  EXPECT_TRUE(eventually([&] { return held == 2; }));
+  actuator.submit({fall(11, "late"), fall(12, "early")});
+  released = 1;
+  await_outcomes(4);
+  released = 2;
+  EXPECT_EQ(ended, (std::vector<uint64_t>{10, 1, 12, 11}));
+}
 
 TEST(Actuator, ASlowCloudDelaysNoOtherCloudNodeOrWorkload) {
   Scene scene({});
