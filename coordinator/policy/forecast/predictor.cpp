@@ -8,6 +8,7 @@ namespace {
 constexpr int64_t kDaysPerWeek = 7;
 constexpr size_t kFewestBusyDays = 4;
 constexpr int64_t kBinsOfWander = 2;
+constexpr Duration kLongestFlashCrowd = 3h;
 
 constexpr int64_t kBinsOfRecentLevel = 7;
 constexpr double kHighestRecentLevel = 1.5;
@@ -58,19 +59,29 @@ Predictor::Predictor(const Profile& profile, int64_t bin) : profile_(profile), t
   usual_peak_ = peaks.lower_median();
   busy_peak_ = std::max(usual_peak_, peak_of_busy_days(profile));
   lowest_weekday_peak_ = level_of(std::min(weekday_peaks.from_top(0), busy_peak_) / 2);
+  for (int64_t week = 1; week <= std::ssize(days_off_); ++week)
+    days_off_.at(week - 1) = was_day_off(today_ - week * kDaysPerWeek);
   flat_ = medians.upper_median();
   has_days_ = !peaks.empty();
   has_weeks_ = !weekday_peaks.empty();
 }
 
-// The days after it count too, or one flash crowd on a Saturday would make a break of every other Saturday.
-bool Predictor::was_in_break(int64_t day) const {
-  constexpr int64_t kDaysOfLongWeekend = 3;
-  for (int64_t each = day; each < day + kDaysOfLongWeekend; ++each) {
+// Holidays must not outvote the day that had its peak, but nor may one flash crowd make a holiday of every Saturday.
+bool Predictor::was_day_off(int64_t day) const {
+  const auto had_peak = [this](int64_t each) {
     const ProfileDay* known = profile_.day(each);
-    if (known != nullptr && known->highest >= lowest_weekday_peak_) return false;
+    return known != nullptr && known->highest >= lowest_weekday_peak_;
+  };
+  if (profile_.day(day) == nullptr || had_peak(day)) return false;
+  if (!had_peak(day + 1) && !had_peak(day + 2)) return true;  // Longer than a weekend.
+  for (int64_t other = today_ - kDaysPerWeek; other >= today_ - kProfileDays; other -= kDaysPerWeek) {
+    if (!had_peak(other)) continue;
+    int64_t busy_bins = 0;
+    for (int64_t bin = other * kBinsPerDay; bin < (other + 1) * kBinsPerDay; ++bin)
+      busy_bins += profile_.at(bin).value_or(0) >= lowest_weekday_peak_ ? 1 : 0;
+    if (busy_bins * kBin >= kLongestFlashCrowd) return true;
   }
-  return profile_.day(day) != nullptr;
+  return false;
 }
 
 Predictor::SortedLevels Predictor::past_levels(Cycle cycle, int64_t bin) const {
@@ -78,8 +89,7 @@ Predictor::SortedLevels Predictor::past_levels(Cycle cycle, int64_t bin) const {
   const int64_t stride = weekly ? kDaysPerWeek : 1;
   SortedLevels levels;
   for (int64_t back = stride; back <= (weekly ? kProfileDays : kDaysPerWeek); back += stride) {
-    // After a break of two weeks, the days that lacked their peak would outvote the one that had it.
-    if (weekly && bin / kBinsPerDay == today_ && was_in_break(today_ - back)) continue;
+    if (weekly && bin / kBinsPerDay == today_ && days_off_.at(back / kDaysPerWeek - 1)) continue;
     if (const auto level = profile_.before(bin, back)) levels.add(*level);
   }
   return levels;

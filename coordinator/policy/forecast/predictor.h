@@ -1,6 +1,8 @@
 // What a profile says about the bins around one. The profile must outlive it, and not change.
 #pragma once
 
+#include <array>
+
 #include "coordinator/model/decision.h"
 #include "coordinator/policy/forecast/profile.h"
 
@@ -23,7 +25,7 @@ class Predictor {
  private:
   class SortedLevels;
 
-  bool was_in_break(int64_t day) const;
+  bool was_day_off(int64_t day) const;
   SortedLevels past_levels(Cycle cycle, int64_t bin) const;
   double with_wander(Cycle cycle, int64_t bin) const;
 
@@ -32,6 +34,7 @@ class Predictor {
   double usual_peak_ = 0;  // Of the last week.
   double busy_peak_ = 0;   // What several days of the whole profile reached.
   DemandLevel lowest_weekday_peak_ = 0;
+  std::array<bool, kProfileDays / 7> days_off_{};  // Of this weekday, the latest first.
   double flat_ = 0;
   bool has_days_ = false;
   bool has_weeks_ = false;

@@ -43,7 +43,8 @@ bool warms_up_for_rise(const World& world, const Roster& roster, const Forecast&
   if (!forecast.expected || static_cast<double>(demand_ahead) <= kLeastRise * static_cast<double>(*forecast.expected))
     return false;
   const auto is_warming = [&world](const RosterPod& pod) {
-    return pod.ready != Truth::True || world.wall - pod.ready_changed < kLongestWarmUp;
+    if (pod.ready == Truth::True) return world.wall - pod.ready_changed < kLongestWarmUp;
+    return pod.started && world.wall - *pod.started < kLongestPodStart;
   };
   return 10 * std::ranges::count_if(roster.pods, is_warming) > std::ssize(roster.pods);
 }

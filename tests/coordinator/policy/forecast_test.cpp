@@ -97,6 +97,11 @@ TEST(Forecast, AHolidayCostsTwentyMinutesAndLeavesNoTrace) {
   }
 }
 
+TEST(Forecast, TwoHolidaysAWeekApartDoNotOutvoteTheWorkingDay) {
+  Learner learner([](int64_t day, Duration time) { return day == 23 || day == 30 ? kQuiet : weekdays(day, time); });
+  for (const int64_t day : {37, 44}) expect_about(learner.at(day, 8h + 55min), kBusy);
+}
+
 TEST(Forecast, ABreakOfUpToTwoWeeksCostsOnlyTheFirstMorningAfterIt) {
   for (const Load& usual : {Load(every_day), Load(weekdays)}) {
     for (const int64_t first_day_off : {38, 35, 28}) {
