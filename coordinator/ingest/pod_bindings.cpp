@@ -43,7 +43,9 @@ void PodBindings::screen(std::vector<NodeUsage>& usages) {
     foreign_pods_[usage.node] = foreign;
     ++screened_samples_;
   }
-  if (screened_.size() > 2 * usages.size()) screened_.clear();  // An agent may outlast its Node.
+  // An agent may outlast its Node. A tick with few samples is no sign of that, but of overload.
+  most_samples_ = std::max(most_samples_, usages.size());
+  if (screened_.size() > 2 * most_samples_) screened_.clear();
 }
 
 int64_t PodBindings::take_out_foreign(NodeUsage& usage) {

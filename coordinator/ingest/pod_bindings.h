@@ -37,6 +37,7 @@ class PodBindings {
   std::unordered_map<size_t, size_t> uid_by_key_;
   std::unordered_map<std::string, Screened> screened_;  // By node.
   std::map<std::string, int64_t> foreign_pods_;
+  size_t most_samples_ = 0;  // Of one tick.
   uint64_t screened_samples_ = 0;
 };
 

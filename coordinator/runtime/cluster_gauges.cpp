@@ -95,6 +95,9 @@ GaugeFamily problem_gauge(const Memory& memory) {
   series(SubjectKind::Pool, Code::PoolUnreadable) = 0;
   series(SubjectKind::Node, Code::MultiplePdbs) = 0;
   series(SubjectKind::Pvc, Code::CeilingReached) = 0;
+  // So are those that an alert names.
+  for (const Code code : {Code::PoolRefused, Code::PoolUnhealthy, Code::ClusterUnhealthy, Code::HeadroomShort})
+    series(SubjectKind::Pool, code) = 0;
   for (const Verdict& problem : api::standing_problems(memory)) ++series(problem.subject.kind, problem.reason.code);
   return problems;
 }
