@@ -198,8 +198,8 @@ Result<std::string> normalize(std::string_view text, std::string_view file_name)
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   std::string result;
   int line = 1;
-  for (std::string_view content : split(text, '\n')) {
-    if (content.ends_with('\r')) content.remove_suffix(1);
+  const std::string lines = yaml::with_line_feeds(std::string(text));
+  for (const std::string_view content : split(lines, '\n')) {
     if (std::ranges::any_of(content, [](unsigned char c) { return c < ' ' && c != '\t'; })) {
       return fail(error_at(file_name, line, "", "this line holds a control character; save the file as UTF-8 text"));
     }

@@ -38,6 +38,7 @@ http::Request to_http(const Connection& connection, const Credential& credential
                        .url = connection.server + request.path,
                        .headers = request.headers,
                        .body = request.body,
+                       .max_response_bytes = request.max_response_bytes,
                        .send_at_most_once = !is_read(request),
                        .tls = connection.tls,
                        .proxy_url = connection.proxy_url,

@@ -28,6 +28,7 @@ struct Request {
   bool repeatable = false;  // It is not a GET, but stores nothing, so it counts as a read.
   std::stop_token stop;
   std::function<bool(std::string_view)> on_data;  // As in http::Request. Such a stream is not repeated after a 429.
+  size_t max_response_bytes = http::Request{}.max_response_bytes;
 };
 
 class Credentials;

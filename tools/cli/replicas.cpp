@@ -34,6 +34,11 @@ Duration timeout_of(const api::Request& request) {
   return of_the_present.contains(request.path) ? kStatusTimeout : kPageTimeout;
 }
 
+// A page has at least one whole row, and a checkpoint of 5,000 nodes alone is near the usual limit.
+size_t most_bytes_of(const api::Request& request) {
+  return request.path == "/v1/rows" ? size_t{256} << 20 : http::Request{}.max_response_bytes;
+}
+
 Result<std::string> body_of(http::Response response) {
   if (response.ok()) return std::move(response.body);
   // The API server's own refusals are Status objects; a coordinator's are plain text.
@@ -134,6 +139,7 @@ Result<std::vector<Replica>> at_url(const Source& source) {
     auto response = client->send({.url = base + target_of(request),
                                   .headers = {{std::string(api::kTokenHeader), token}},
                                   .timeout = timeout_of(request),
+                                  .max_response_bytes = most_bytes_of(request),
                                   .tls = {.insecure = insecure}});
     if (response) return body_of(std::move(*response));
     return fail(ErrorKind::Unavailable, "{}{}", response.error().message,
@@ -165,7 +171,8 @@ Result<std::vector<Replica>> through_api_server(const Source& source) {
       return client
           ->exchange({.path = base + target_of(request),
                       .headers = {{std::string(api::kTokenHeader), token}},
-                      .timeout = timeout_of(request)})
+                      .timeout = timeout_of(request),
+                      .max_response_bytes = most_bytes_of(request)})
           .and_then(body_of);
     };
     replicas.push_back({pod.key.name, get, (*client)->default_namespace()});

@@ -82,6 +82,11 @@ TEST(Config, GoingActiveForPodsLeavesPoolsObserved) {
   EXPECT_EQ(parsed("mode: active\n" + with_pool("min: 0")).settings.nodes.pools.at(0).mode, Mode::Observe);
 }
 
+TEST(Config, TakesLinesThatEndInACarriageReturnAlone) {
+  EXPECT_EQ(parsed("# remark\rmode: active\rreplicas:\r  tolerance: 0.5\r"),
+            parsed("mode: active\nreplicas:\n  tolerance: 0.5\n"));
+}
+
 TEST(Config, TakesJsonQuotesAnyCaseCrlfAndAByteOrderMark) {
   const Config expected = parsed(
       "mode: active\nreplicas: {tolerance: 0.5}\n"
@@ -396,7 +401,7 @@ TEST(Config, RefusesADocumentThatCouldHideSettings) {
       {"{\"mode\": \"active\"\n", "f:1: (file): not valid YAML or JSON"},
       {"history:\n  path: \"/data\nmode: active\n", "f:3: (file): not valid YAML or JSON"},
       {"mode: active\n\x04replicas: 3", "f:2: (file): this line holds a control character"},
-      {"# remark\rmode: active", "f:1: (file): this line holds a control character"},
+      {"# remark\vmode: active", "f:1: (file): this line holds a control character"},
       {"```yaml\nmode: active\n```\n", "f:1: (file): this is a Markdown fence"},
       {"mode:\xc2\xa0observe\ndrive_hpas: true\n", "f:1: (file): this line holds a no-break space"},
       {"replicas:\n\ttolerance: 0\n\tsync_period: 5s\n", "f:2: (file): YAML cannot be indented with tabs"},

@@ -44,6 +44,13 @@ TEST_F(Api, MapsAStatusToAKindWithTheServersMessage) {
   EXPECT_LT(result.error().message.size(), 1000);
 }
 
+TEST_F(Api, ARequestSetsTheLimitOnItsAnswer) {
+  answer({200, std::string(100, 'x')});
+  EXPECT_TRUE(client.call({.path = "/x", .max_response_bytes = 100}));
+  EXPECT_TRUE(
+      fails(client.call({.path = "/x", .max_response_bytes = 99}), ErrorKind::Unavailable, "limit of 99 bytes"));
+}
+
 TEST_F(Api, PassesExtraHeadersAndAnyStatus) {
   answer({418, "tea"});
   EXPECT_EQ(client.exchange({.path = "/proxy", .headers = {{"X-Tidewater-Token", "t"}}}).value().body, "tea");
