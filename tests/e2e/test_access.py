@@ -8,6 +8,7 @@ from bed.installation import NAMESPACE, metric
 from bed.kube import http
 from bed.prerequisites import PROGRAMS
 from bed.process import output_of, run
+from bed.waiting import wait_for
 
 
 def expiring_in(seconds, token, signing_key, scratch):
@@ -33,7 +34,7 @@ def test_the_viewer_role_is_enough_for_the_cli_and_is_needed(tidewater):
     assert {entry["name"]: entry["leader"] for entry in status["coordinators"]} == {
         coordinator.name: coordinator is tidewater.leader() for coordinator in tidewater.coordinators}
     assert all(entry["ready"] and entry["recording"] for entry in status["coordinators"])
-    assert tidewater.events(code="BecameLeader", replica=tidewater.leader().name)
+    wait_for("the takeover's event", lambda: tidewater.events(code="BecameLeader", replica=tidewater.leader().name))
 
     refused = tidewater.cli("status", user="stranger")
     assert refused.returncode == 1

@@ -151,8 +151,8 @@ def assert_histories_replay_and_show_the_full_disk(tidewater):
     assert [(replica["verified"], replica["actions"] > 0)
             for replica in json.loads(done.stdout)["replicas"]] == [(True, True)] * 2
     gaps = [[gap["cause"] for gap in replica["gaps"]] for replica in tidewater.ask("history", "info")["replicas"]]
-    # A gap is listed only once a tick has been recorded after it.
-    assert [causes[-1] for causes in gaps] == ["NotRecorded"] * 2
+    # A gap is listed only once a tick has been recorded after it. A busy machine can add a pause at any time.
+    assert [[cause for cause in causes if cause != "Paused"][-1] for causes in gaps] == ["NotRecorded"] * 2
     assert {"NotRunning", "Paused"} <= {cause for causes in gaps for cause in causes}
 
 

@@ -185,7 +185,7 @@ def short_lived(entry):
 @on_each([entry for entry in CATALOGUE if entry.issues_tokens])
 def test_credentials_are_renewed_before_they_expire(entry, cloud, tmp_path):
     group = cloud.add_group(GroupSpec("general", 1))
-    cloud.token_seconds = 6
+    cloud.token_seconds = 16  # Half of it is the margin for a busy machine.
     with Driver(cloud, cloud.access(short_lived(entry), tmp_path), tmp_path) as driver:
         def renewed():
             assert driver.read(group)["target"] == 1

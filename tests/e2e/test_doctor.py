@@ -22,8 +22,8 @@ def test_doctor_passes_a_sound_installation_and_then_names_each_fault(cluster, t
         return {finding["code"]: sorted(subject["name"] for subject in finding["subjects"]) for finding in found}
 
     wait_until_equal("the faults of a sound installation", faults, {})
-    clean = tidewater.cli("doctor")
-    assert clean.returncode == 0 and clean.stdout.count("\nok ") == 14
+    wait_until_equal("the checks that pass", lambda: tidewater.cli("doctor").stdout.count("\nok "), 14)
+    assert tidewater.cli("doctor").returncode == 0
     assert list(faults("stranger")) == ["UserLacksRight"]
 
     for name, mode in (("idle", "Observe"), ("shared", "Active")):

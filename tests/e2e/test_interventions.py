@@ -22,6 +22,7 @@ def test_a_reset_of_replicas_is_undone_in_one_step_and_its_cause_is_named(cluste
     workloads.wait_for_pods("dns", 6)
 
     for writes in (2, 3):
+        wait_until_equal("the count that the leader sees", lambda: tidewater.workload("dns").get("current"), 6)
         apply()
         wait_until_equal("the counts written", lambda: tidewater.audit.counts_written("dns"), [6] * writes)
         workloads.wait_for_pods("dns", 6)

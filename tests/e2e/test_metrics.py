@@ -19,7 +19,7 @@ def test_pods_and_object_metrics_scale_and_show_in_status_and_events(cluster, ti
         adapter.set_object_metric(namespace, "requests", FRONT, at_the_front)
 
     def current(name, source):
-        entries = workloads.scaler(name)["status"].get("currentMetrics", [])
+        entries = workloads.scaler(name).get("status", {}).get("currentMetrics", [])
         return [entry.get(source, {}).get("current") for entry in entries]
 
     for name in ("api", "web"):
@@ -40,7 +40,8 @@ def test_pods_and_object_metrics_scale_and_show_in_status_and_events(cluster, ti
     serve(per_pod="2", at_the_front="20")
     workloads.wait_for_pods("api", 1)
     workloads.wait_for_pods("web", 2)
-    assert (tidewater.audit.counts_written("api"), tidewater.audit.counts_written("web")) == ([3, 1], [4, 2])
+    wait_until_equal("the writes", lambda: [tidewater.audit.counts_written(name) for name in ("api", "web")],
+                     [[3, 1], [4, 2]])
 
 
 def test_an_external_metric_takes_a_custom_kind_to_zero_and_back_and_a_failure_is_no_zero(cluster, tidewater,
@@ -69,7 +70,7 @@ def test_an_external_metric_takes_a_custom_kind_to_zero_and_back_and_a_failure_i
     wait_for_count(0)
     adapter.set_external_metric(namespace, "queue", "15")
     wait_for_count(2)
-    assert tidewater.audit.counts_written("worker") == [3, 0, 2]
+    wait_until_equal("the writes", lambda: tidewater.audit.counts_written("worker"), [3, 0, 2])
 
 
 def test_pods_on_a_node_with_no_agent_take_their_usage_from_the_metrics_api(cluster, tidewater, workloads):
@@ -85,4 +86,4 @@ def test_pods_on_a_node_with_no_agent_take_their_usage_from_the_metrics_api(clus
         workloads.wait_for_pods("web", 2)
         workloads.set_load("web", percent_of_one_request=10)
         workloads.wait_for_pods("web", 1)
-    assert tidewater.audit.counts_written("web") == [2, 1]
+    wait_until_equal("the writes", lambda: tidewater.audit.counts_written("web"), [2, 1])

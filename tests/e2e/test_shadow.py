@@ -28,6 +28,10 @@ def test_shadow_reports_the_agreement_and_the_leads_that_the_test_saw(cluster, t
         cluster.kubelet.set_load(workloads.namespace, "web", 42 * count)
         wait_until_equal("the count, and Tidewater's", look, (count, count))
 
+    def scored_to_the_end():
+        found = tidewater.ask("shadow")
+        return [change["stock_to"] for change in found["agreements"][-1:]] == [2] and found
+
     # Stock's slow scrape and longer window put Tidewater first both ways.
     stock = cluster.control_plane.stock_hpa(sync_period="2s", downscale_stabilization=f"{2 * TIMER_SECONDS}s")
     with stock, scraping(cluster, period_seconds=6):
@@ -43,16 +47,19 @@ def test_shadow_reports_the_agreement_and_the_leads_that_the_test_saw(cluster, t
         move_to(4)
         workloads.wait_for_pods("web", 4)
         move_to(2)
-        answer = tidewater.ask("shadow")
+        answer = wait_for("the last write to be in the history", scored_to_the_end)
 
     writes = anybody.scale_writes("web")
     assert {write.replica for write in writes} == {STOCK} and writes[0].time > began
     assert (answer["advice"], answer["disagreements"]) == ("Safe", [])
     assert [change["stock_to"] for change in answer["agreements"]] == [write.count for write in writes]
+    # The timeline has the calls that began in a tick which the test did not get to see.
+    calls = {int(datetime.fromisoformat(event["time"]).timestamp()): (event["from"], event["to"])
+             for event in tidewater.events(disposition="Observed")} | ticks
     before = 2
     for write, change in zip(writes, answer["agreements"]):
         sign = 1 if write.count > before else -1
-        called = min(at for at, (current, desired) in ticks.items()
+        called = min(at for at, (current, desired) in calls.items()
                      if sign * desired >= sign * write.count > sign * current)
         print(f"{before} -> {write.count}: seen {write.time - called:.1f} s, reported {change['lead_seconds']} s")
         assert abs(change["lead_seconds"] - (write.time - called)) <= RESOLUTION_SECONDS

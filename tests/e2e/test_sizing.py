@@ -26,7 +26,13 @@ def test_limits_that_do_nothing_are_told_from_one_that_throttles(cluster, tidewa
     assert (starved["cpu_limit_effect"], starved["addon_managed"]) == ("Throttling", False)
     assert starved["cpu_millicores"]["suggested_limit"] == 100
 
-    pod = tidewater.ask("top", "pods", "-n", workloads.namespace, "--sort-by", "throttling")["pods"][0]
+    def most_throttled():
+        pods = tidewater.ask("top", "pods", "-n", workloads.namespace, "--sort-by", "throttling")["pods"]
+        return all(pod["throttled_percent"] is not None for pod in pods) and pods[0]
+
+    pod = wait_for("a fresh sample of each pod", most_throttled)
     assert pod["name"].startswith("starved-") and pod["throttled_percent"] > 0
-    (node,) = (node for node in tidewater.ask("top", "nodes")["nodes"] if node["name"] == pod["node"])
+    (node,) = wait_for("a fresh sample of its node", lambda: [
+        node for node in tidewater.ask("top", "nodes")["nodes"]
+        if node["name"] == pod["node"] and node["cpu_millicores"] is not None])
     assert node["throttled_pods"] == 1 and node["cpu_millicores"] > 0 and node["filesystem"]["capacity_bytes"] > 0

@@ -46,6 +46,7 @@ def test_spare_replicas_are_added_once_and_a_new_forecast_says_that_it_is_learni
     workloads.wait_for_pods("web", 3)
     tidewater.wait_ticks()
     assert tidewater.audit.counts_written("web") == [3]
-    (cpu,) = tidewater.ask("why", f"{workloads.namespace}/web")["inputs"]
+    (cpu,) = wait_for("a reading of CPU", lambda: [
+        each for each in tidewater.ask("why", f"{workloads.namespace}/web")["inputs"] if each.get("arithmetic")])
     assert "plus 2 spare" in cpu["arithmetic"]
     assert cpu["forecast"]["state"] == "Learning"

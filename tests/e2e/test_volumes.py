@@ -5,8 +5,8 @@ import pytest
 
 from bed.chart import upgrade
 from bed.disks import MIB, Disk
-from bed.installation import NAMESPACE, workloads_only
-from bed.waiting import wait_for
+from bed.installation import NAMESPACE, metric, workloads_only
+from bed.waiting import wait_for, wait_until_equal
 
 LIMIT = "tidewater.dev/storage-limit"
 RESIZE_SECONDS = 2
@@ -46,8 +46,8 @@ def mounted(cluster, workloads):
 
 
 def measured(tidewater, namespace):
-    (volume,) = tidewater.ask("top", "volumes", "-n", namespace)["volumes"]
-    return volume if volume["filesystem"] else None
+    """The namespace's claims that the coordinator has seen and has a fresh measurement of."""
+    return [volume for volume in tidewater.ask("top", "volumes", "-n", namespace)["volumes"] if volume["filesystem"]]
 
 
 def test_a_filesystem_that_is_being_filled_grows_one_resize_at_a_time_up_to_its_ceiling(measuring, workloads, mounted):
@@ -56,12 +56,15 @@ def test_a_filesystem_that_is_being_filled_grows_one_resize_at_a_time_up_to_its_
     subject = f"pvc/{workloads.namespace}/data"
     measuring.why(subject, "HasRoom")
 
-    sizes, due, start = [40], None, time.monotonic()
+    leader = measuring.leader()
+    sizes, due, start, first_tick = [40], None, time.monotonic(), metric(leader, "tidewater_ticks_total")
 
     def fill_and_resize():
         nonlocal due
+        # The filling waits for a leader that stalls.
+        seconds = min(time.monotonic() - start, metric(leader, "tidewater_ticks_total") - first_tick + 1)
         try:
-            disk.fill_to(2 * (time.monotonic() - start))
+            disk.fill_to(2 * seconds)
         except OSError as error:
             pytest.fail(f"it was full at {sizes} MiB: {error}")
         if due is None and (wanted := disk.begin_resize()):
@@ -82,9 +85,9 @@ def test_a_filesystem_that_is_being_filled_grows_one_resize_at_a_time_up_to_its_
             if write.name == "data"] == [200] * (len(sizes) - 1)
     assert measuring.events(subject=subject, action="GrowClaim")[0]["code"] == "FillingFast"
     assert len(workloads.events("data", "ResizeRequested")) == len(sizes) - 1
-    assert workloads.events("data", "CeilingReached")
+    wait_for("the ceiling's event", lambda: workloads.events("data", "CeilingReached"))
 
-    volume = measured(measuring, workloads.namespace)
+    (volume,) = wait_for("a measurement", lambda: measured(measuring, workloads.namespace))
     assert (volume["pods"], volume["filesystem"]["used_bytes"]) == (2, 119 * MIB)
     assert measuring.cli("replay", "--verify").returncode == 0
 
@@ -92,8 +95,8 @@ def test_a_filesystem_that_is_being_filled_grows_one_resize_at_a_time_up_to_its_
 def test_a_stale_sample_grows_nothing_and_pvc_autoresizers_annotations_work(cluster, measuring, workloads, mounted):
     disk = mounted("logs", 20)
     disk.fill_to(19)
-    wait_for("the fill to show", lambda: (volume := measured(measuring, workloads.namespace))
-             and volume["filesystem"]["used_percent"] == 95)
+    wait_until_equal("the share that is used", lambda: [volume["filesystem"]["used_percent"]
+                                                        for volume in measured(measuring, workloads.namespace)], [95])
     agent = measuring.agent_on(next(iter(workloads.ready_pods("logs").values())))
     agent.stop()
     measuring.wait_for_agents(nodes=2, reporting=1)
@@ -111,4 +114,5 @@ def test_a_class_that_cannot_expand_is_a_problem_with_an_event(measuring, worklo
     mounted("fixed", 20, expandable=False).annotate({LIMIT: "1Gi"})
     (event,) = wait_for("an event", lambda: workloads.events("fixed", "CannotExpand"))
     assert event["type"] == "Warning" and "allowVolumeExpansion" in event["message"]
-    assert f"pvc/{workloads.namespace}/fixed" in [problem["subject"] for problem in measuring.status()["problems"]]
+    wait_for("the problem", lambda: f"pvc/{workloads.namespace}/fixed" in [
+        problem["subject"] for problem in measuring.status()["problems"]])

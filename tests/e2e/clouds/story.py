@@ -56,6 +56,7 @@ class Story:
                 "mode": "active", "cluster_id": CLUSTER, "max_drain_parallelism": len(self._going),
                 "pools": [entry for pool in self._going for entry in pool.as_configured()]}}))
         self._wait_for_each("its place in `tidewater pools`", self._row)
+        wait_for("the end of discovery", lambda: not self._tidewater.ask("pools")["discovering"])
         for pool in self._going:
             pool.name = self._row(pool)["name"]
             self._sights[pool.provider] = pool.look()
