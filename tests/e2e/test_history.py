@@ -153,11 +153,7 @@ def test_after_kill_9_at_any_moment_a_store_verifies_and_has_lost_at_most_2_s(tm
 def test_the_demos_history_survives_kill_9_and_goes_on(tmp_path):
     dice = random.Random(2)
     history = tmp_path / "history"
-
-    def end_if_recent():
-        end = journal_end(history)
-        return end > time.time() - MOST_LOST_SECONDS and end
-
+    worst = 0
     for _ in range(max(1, KILLS // 50)):
         with spawn([PROGRAMS / "tidewater", "demo", "--history", history],
                    env=ENVIRONMENT | {"TMPDIR": str(tmp_path)}) as demo:
@@ -166,11 +162,13 @@ def test_the_demos_history_survives_kill_9_and_goes_on(tmp_path):
                 wait_for("the demo to have run for longer than it may lose",
                          lambda: journal_end(history) > began + MOST_LOST_SECONDS)
                 time.sleep(dice.uniform(0, 1.5))
-                recorded = wait_for("its record to be within what it may lose", end_if_recent)
                 assert demo.poll() is None, demo.stderr.read()
+                killed = time.time()
             finally:
                 demo.kill()
-        assert verified_until(history) >= recorded
+        worst = max(worst, killed - (verified_until(history) + 0.15))  # It ticks so long after each second.
+        assert worst <= MOST_LOST_SECONDS
+    print(f"\nthe demo's last record was at most {worst:.1f} s older than the kill")
 
 
 def test_a_store_opens_with_more_files_than_the_soft_limit_allows():
