@@ -63,6 +63,8 @@ void Ledger::conclude(Flight& flight, const Outcome& outcome) {
     flight.held_until = memory_.now() + kWatchWait;
   } else if (outcome.detail == kWaitedTooLong) {
     flight.held_until = memory_.now();
+    if (const auto* unwritten = std::get_if<ScaleWorkload>(&*flight.verdict.operation))
+      memory_.expectations.erase(unwritten->target);
   } else {
     const Duration delay = kFirstRetry * (int64_t{1} << std::min<int64_t>(flight.failures++, 10));
     flight.held_until = memory_.now() + std::min(delay, kSlowestRetry);

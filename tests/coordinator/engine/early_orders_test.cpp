@@ -94,6 +94,23 @@ TEST_F(Spike, ThatOnlyAStandbySawIsNotOrderedWhenItTakesOver) {
   EXPECT_EQ(scene_.numbers(Call::Grow), Sizes{});
 }
 
+TEST_F(Spike, WhoseWriteWaitedTooLongIsExpectedNoMore) {
+  sim::Link& link = scene_.replica(0).link;
+  link.fate = [usual = link.fate](Call call) { return call == Call::PutEvents ? sim::Fate::Refused : usual(call); };
+  scene_.step_engine = [](size_t, Engine& engine, TickInput input) {
+    for (Outcome& outcome : input.outcomes) {
+      if (outcome.ending != Ending::Done) outcome = {outcome.action_id, Ending::Conflict, kWaitedTooLong};
+    }
+    return engine.step(input);
+  };
+  strike();
+  ASSERT_FALSE(scene_.replica(0).engine.memory().expectations.empty());
+  scene_.edit<Scaler>({Kind::WorkloadScaler, web()}, [](Scaler& scaler) { scaler.pin = {8}; });
+  scene_.run_for(3s);
+  EXPECT_EQ(scene_.replicas(), 8);
+  EXPECT_TRUE(scene_.replica(0).engine.memory().expectations.empty());
+}
+
 TEST(EarlyOrder, AWorkloadWithNoPodsIsJudgedByItsTemplate) {
   PoolScene scene;
   scene.add_nodes(1);
