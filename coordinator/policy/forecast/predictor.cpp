@@ -77,8 +77,11 @@ bool Predictor::was_day_off(int64_t day) const {
   for (int64_t other = today_ - kDaysPerWeek; other >= today_ - kProfileDays; other -= kDaysPerWeek) {
     if (!had_peak(other)) continue;
     int64_t busy_bins = 0;
-    for (int64_t bin = other * kBinsPerDay; bin < (other + 1) * kBinsPerDay; ++bin)
-      busy_bins += profile_.at(bin).value_or(0) >= lowest_weekday_peak_ ? 1 : 0;
+    for (int64_t time = 0; time < kBinsPerDay; ++time) {
+      if (profile_.at(other * kBinsPerDay + time).value_or(0) < lowest_weekday_peak_) continue;
+      const double on_most_days = past_levels(Cycle::Daily, today_ * kBinsPerDay + time).upper_median();
+      busy_bins += on_most_days >= demand_at(lowest_weekday_peak_) ? 1 : 0;
+    }
     if (busy_bins * kBin >= kLongestFlashCrowd) return true;
   }
   return false;

@@ -78,6 +78,19 @@ TEST_F(Morning, TheWarmUpOfThePodsThatItStartedIsNotLearntAsDemand) {
     EXPECT_NEAR(demand_at(profile.at(bin_at(start_ + time)).value()), 2000, 100);
 }
 
+TEST_F(Morning, PodsThatCannotStartDoNotStopTheLearning) {
+  sim::Link& link = scene_.replica(0).link;
+  link.fate = [usual = link.fate](Call call) { return call == Call::Grow ? sim::Fate::Refused : usual(call); };
+  run_to(26min);
+  ASSERT_GT(scene_.replicas(), ready_pods() + 1);
+  scene_.load(3000);
+  run_to(29min);
+  scene_.load(2000);
+  run_to(31min);
+  const Profile& profile = memory().scalers.begin()->second.recommender.foresight.metrics.at(0).forecast.profile;
+  EXPECT_NEAR(demand_at(profile.at(bin_at(start_ + 27min)).value()), 3000, 100);
+}
+
 TEST_F(Morning, ARiseThatNeverComesIsGivenUpAndItsNodesGo) {
   run_to(80min);
   EXPECT_EQ(scene_.replicas(), 4);

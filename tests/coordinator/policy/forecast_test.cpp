@@ -133,9 +133,9 @@ TEST(Forecast, AFlashCrowdIsNeitherRepeatedNorHeldAgainstIt) {
 }
 
 TEST(Forecast, AFlashCrowdOnAQuietWeekdayIsNotExpectedOnTheNext) {
-  for (const int64_t odd_day : {26, 27}) {
-    Learner learner([=](int64_t day, Duration time) {
-      return day == odd_day && time / 1h == 20 ? 10 * kQuiet : weekdays(day, time);
+  for (const auto& [odd_day, length] : {std::pair{26, 1h}, {27, 1h}, {26, 4h}}) {
+    Learner learner([crowded = odd_day, ends = 20h + length](int64_t day, Duration time) {
+      return day == crowded && time >= 20h && time < ends ? 10 * kQuiet : weekdays(day, time);
     });
     for (const int64_t weeks : {1, 2, 3}) {
       expect_about(learner.at(odd_day + 7 * weeks, 20h + 10min), kQuiet);

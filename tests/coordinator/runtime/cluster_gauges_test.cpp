@@ -53,6 +53,8 @@ TEST(ClusterGauges, ShowAPoolThatCannotKeepItsHeadroom) {
   PoolScene scene;
   scene.add_nodes(1);
   scene.pool().max = 1;
+  scene.run_for(5s);
+  EXPECT_EQ(gauge(scene, "problems").at({{"subject", "pool"}, {"code", "HeadroomShort"}}), 0);
   scene.pool().headroom = Headroom{{{"cpu", 8000}}};
   scene.run_for(10s);
   EXPECT_EQ(gauge(scene, "problems").at({{"subject", "pool"}, {"code", "HeadroomShort"}}), 1);
