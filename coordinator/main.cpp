@@ -10,9 +10,12 @@
 #include "coordinator/runtime/key_maker.h"
 
 // For jemalloc. A large cluster's tick mostly waits for address translation, and takes under half as long on huge
-// pages. With one arena, what one thread frees serves the others.
+// pages. With one arena, what one thread frees serves the others. By default a large free extent is not split for a
+// small buffer, so each second's samples would take fresh memory, and giving back the old would break up huge pages.
+// Buffers of over 2 MiB, as at a checkpoint, are kept apart and given back at once.
 extern "C" {
-const char* malloc_conf = "narenas:1,thp:always,dirty_decay_ms:3000";
+const char* malloc_conf =
+    "narenas:1,thp:always,lg_extent_max_active_fit:63,oversize_threshold:2097152,dirty_decay_ms:30000";
 }
 
 namespace tidewater {

@@ -130,8 +130,8 @@ void Engine::run_pools(const World& world, Ledger& ledger) {
       placement,
       anything_pending(world, memory_.expectations) ? unready_to_plan(world, view) : std::nullopt,
       reservation.nodes};
-  ScaleInPlan shrinkage = plan_scale_in(world, view, context, memory_.nodes, memory_.last_scan);
-  for (const auto& [verdict, mode] : shrinkage.verdicts) clerk.submit(verdict, mode);
+  const auto submit = [&clerk](const Verdict& verdict, Mode mode) { clerk.submit(verdict, mode); };
+  ScaleInPlan shrinkage = plan_scale_in(world, view, context, memory_.nodes, memory_.last_scan, submit);
   for (MarkCandidate& mark : shrinkage.marks) ledger.send(std::move(mark));
 
   if (!clerk.speaks()) return;

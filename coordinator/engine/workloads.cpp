@@ -41,7 +41,7 @@ void prefetch_turns(std::span<const Turn> coming) {
   prefetch_items(coming[2].standing->verdict.subject.key.name, coming[2].standing->verdict.reason.metrics);
   if (!memory.recommender.demands.empty()) prefetch(&*memory.recommender.demands.begin());
   for (const ShapeTerms& terms : coming[2].roster.terms) prefetch_items(terms.covered);
-  for (const ContainerCpu* usage : coming[2].roster.containers) prefetch(usage);
+  for (size_t pod = 0; pod < kPodsFetchedAhead; ++pod) coming[2].roster.prefetch_samples(pod);
 
   for (const auto& [metric, demand] : coming[1].memory->recommender.demands) prefetch_items(demand.samples);
   for (const MetricForecast& each : coming[1].memory->recommender.foresight.metrics)

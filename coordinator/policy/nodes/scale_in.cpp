@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "common/lookup.h"
+#include "common/prefetch.h"
 #include "coordinator/policy/nodes/cooldown.h"
 #include "coordinator/policy/nodes/drain.h"
 #include "coordinator/policy/nodes/node_state.h"
@@ -36,6 +37,18 @@ void follow_removal(const Node& node, NodeMemory& memory) {
   }
   memory.removal = node.removal;
   memory.removal_seen_for = 0s;
+}
+
+// In two stages, since the second reads the addresses that the first has fetched.
+void prefetch_after(const std::vector<const PoolNode*>& nodes, size_t place) {
+  constexpr size_t kStride = 4;
+  if (place + 2 * kStride >= nodes.size()) return;
+  const PoolNode& later = *nodes[place + 2 * kStride];
+  prefetch(later.node);
+  prefetch(later.memory);
+  const PoolNode& sooner = *nodes[place + kStride];
+  prefetch_items(sooner.node->name);
+  if (sooner.memory->finding) prefetch_items(sooner.memory->finding->detail);
 }
 
 class Shrinker {
@@ -85,16 +98,17 @@ class Shrinker {
     if (whole) last_scan = world_.now;
   }
 
-  ScaleInPlan plan() && {
+  std::vector<MarkCandidate> plan(const VerdictSink& sink) && {
     for (const PoolNode& each : nodes_) {
       const bool needed = context_.needed_nodes.contains(each.node->name);
       if (needed && each.memory->unneeded()) each.memory->finding = Reason{Code::NeededByPendingPod};
       if (!each.memory->unneeded() && !is_leaving(each)) each.memory->unneeded_for = 0s;
     }
     const std::vector<const PoolNode*> chosen = next_to_go();
-    plan_.verdicts.reserve(nodes_.size());
+    size_t place = 0;
     for (const PoolNode* each : by_name_) {
-      plan_.verdicts.emplace_back(judge(*each, std::ranges::count(chosen, each) > 0), each->pool->mode);
+      prefetch_after(by_name_, place++);
+      sink(judge(*each, std::ranges::count(chosen, each) > 0), each->pool->mode);
     }
     for (const bool marking : {false, true}) {
       for (const PoolNode& each : nodes_) {
@@ -105,8 +119,8 @@ class Shrinker {
       if (each.memory->unneeded()) each.memory->unneeded_for += kTickPeriod;
       each.memory->removal_seen_for += kTickPeriod;
     }
-    release_strays();
-    return std::move(plan_);
+    release_strays(sink);
+    return std::move(marks_);
   }
 
  private:
@@ -284,7 +298,7 @@ class Shrinker {
   }
 
   bool may_mark() const {
-    return world_.leading && std::ssize(plan_.marks) < std::max<int64_t>(1, settings_.max_bulk_soft_taint_count);
+    return world_.leading && std::ssize(marks_) < std::max<int64_t>(1, settings_.max_bulk_soft_taint_count);
   }
 
   void mark(const PoolNode& each, bool marking) {
@@ -300,12 +314,11 @@ class Shrinker {
         memory.unneeded() && settings_.max_bulk_soft_taint_count > 0 && !stay_of(world_, *each.pool, node);
     if (wanted != marking) return;
     memory.last_marked = world_.now;
-    plan_.marks.push_back(
-        {node.name, node.uid, marking ? std::optional(world_.wall - memory.unneeded_for) : std::nullopt});
+    marks_.push_back({node.name, node.uid, marking ? std::optional(world_.wall - memory.unneeded_for) : std::nullopt});
   }
 
   // Nodes that bear our marks, and are in no pool any more.
-  void release_strays() {
+  void release_strays(const VerdictSink& sink) const {
     if (nodes_.size() == world_.cluster.nodes().size()) return;
     if (settings_.discovering || world_.cluster.lacks({Kind::Node}) ||
         std::ranges::any_of(view_.pools, &PoolView::unknown))
@@ -327,7 +340,7 @@ class Shrinker {
           mode = pool->mode;
         }
       }
-      plan_.verdicts.emplace_back(std::move(verdict), mode);
+      sink(verdict, mode);
     }
   }
 
@@ -343,16 +356,19 @@ class Shrinker {
   std::vector<PoolNode> nodes_;                     // By pool.
   std::vector<const PoolNode*> by_name_;
   std::set<std::string> writing_;  // Pools: each has one cloud write at a time.
-  ScaleInPlan plan_;
+  std::vector<MarkCandidate> marks_;
 };
 
 }  // namespace
 
 ScaleInPlan plan_scale_in(const World& world, const ClusterView& view, const ScaleInContext& context,
-                          NodeMemories& memories, std::optional<EngineTime>& last_scan) {
+                          NodeMemories& memories, std::optional<EngineTime>& last_scan, const VerdictSink& sink) {
   Shrinker shrinker(world, view, context, memories);
   shrinker.survey(last_scan);
-  return std::move(shrinker).plan();
+  ScaleInPlan plan;
+  const VerdictSink keep = [&plan](const Verdict& verdict, Mode mode) { plan.verdicts.emplace_back(verdict, mode); };
+  plan.marks = std::move(shrinker).plan(sink ? sink : keep);
+  return plan;
 }
 
 }  // namespace tidewater

@@ -21,7 +21,10 @@ struct ScaleInPlan {
   std::vector<MarkCandidate> marks;
 };
 
+using VerdictSink = std::function<void(const Verdict&, Mode)>;
+
+// With a `sink`, the verdicts go to it as they are made, and not into the plan: a large cluster's take megabytes.
 ScaleInPlan plan_scale_in(const World& world, const ClusterView& view, const ScaleInContext& context,
-                          NodeMemories& memories, std::optional<EngineTime>& last_scan);
+                          NodeMemories& memories, std::optional<EngineTime>& last_scan, const VerdictSink& sink = {});
 
 }  // namespace tidewater

@@ -109,7 +109,9 @@ PodGroups group_pods(const World& world, const Roster& roster, const Metric& met
                      const MetricReading* reading) {
   const bool cpu = metric.of_cpu();
   PodGroups groups;
+  size_t ahead = kPodsFetchedAhead;
   for (const RosterPod& pod : roster.pods) {
+    roster.prefetch_samples(ahead++);
     const ShapeTerms& terms = roster.terms[pod.first_terms + place];
     if (!terms.request) {
       return {.without_request =

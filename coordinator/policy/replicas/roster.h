@@ -3,6 +3,7 @@
 // cache: a new one has the same content, and no checkpoint holds it.
 #pragma once
 
+#include "common/prefetch.h"
 #include "coordinator/policy/world.h"
 
 namespace tidewater {
@@ -37,6 +38,8 @@ struct ShapeTerms {
 // What gauges measure, whatever the scaler's own metrics are.
 inline Metric plain_cpu() { return {.target_type = TargetType::AverageValue}; }
 
+inline constexpr size_t kPodsFetchedAhead = 12;
+
 struct Roster {
   Stamp of_target;
   Stamp of_rivals;
@@ -57,6 +60,15 @@ struct Roster {
   // Call it after every change to the cluster. `sample_layouts` must have noted each node whose samples came, went or
   // moved in memory. Gives whether the scaler may have changed.
   bool refresh(const World& world, const ChangeCounts& sample_layouts, const Scaler& scaler);
+
+  // It reads no sample, so the roster may have lapsed.
+  void prefetch_samples(size_t pod) const {
+    if (pod >= pods.size()) return;
+    constexpr size_t kBytesThroughInterval = sizeof(EngineTime) + sizeof(std::string) + sizeof(Duration);
+    prefetch(reinterpret_cast<const char*>(pods[pod].node), kBytesThroughInterval);
+    const size_t end = pod + 1 < pods.size() ? pods[pod + 1].first_container : containers.size();
+    for (size_t place = pods[pod].first_container; place < end; ++place) prefetch(containers[place]);
+  }
 };
 
 }  // namespace tidewater
