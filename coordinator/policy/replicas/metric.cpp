@@ -57,9 +57,10 @@ Recommended MetricEvaluator::evaluate(size_t place) {
   const Metric& metric = spec_.metrics[place];
   MetricLoad load{.per_pod = metric.target_type == TargetType::AverageValue ? static_cast<double>(metric.target) : 0};
   Recommended result = measure(place, load);
-  if (spec_.forecast && metric.measures_demand())
+  if (spec_.forecast && metric.measures_demand()) {
     result.reason.metrics.front().forecast =
         foresee(world_, spec_, roster_, metric, load, target_.replicas, memory_.foresight);
+  }
   return result;
 }
 
